@@ -1,0 +1,264 @@
+#include "act/change.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "act/irqbalance.h"
+#include "act/tc.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "node/affinity.h"
+#include "node/cgroup.h"
+
+#define MEMBERS_LIMIT_BYTES (4 << 20)
+#define EMPTYING_ROUNDS 8
+
+json_t *nimc_change_setting(const char *path, const char *before, const char *after)
+{
+    return json_pack("{s:s, s:s, s:s, s:s}", "kind", "setting", "path", path, "before", before, "after", after);
+}
+
+/* Interrupts' numbers go higher than any CPU's, so this is hwloc's own list form. */
+static json_t *set_to_json(hwloc_const_bitmap_t set)
+{
+    char *text = NULL;
+    json_t *value = hwloc_bitmap_list_asprintf(&text, set) < 0 ? NULL : json_string(text);
+
+    free(text);
+    return value;
+}
+
+/* A new set, or NULL. */
+static hwloc_bitmap_t get_set(const json_t *change, const char *key)
+{
+    const char *text = nimc_json_get_text(change, key);
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+
+    if (set && text[0] && (hwloc_bitmap_list_sscanf(set, text) < 0 || hwloc_bitmap_weight(set) < 0))
+        hwloc_bitmap_zero(set);
+    return set;
+}
+
+json_t *nimc_change_affinity(pid_t tid, uint64_t start_ticks, hwloc_const_bitmap_t before, hwloc_const_bitmap_t after)
+{
+    return json_pack("{s:s, s:i, s:I, s:o, s:o}", "kind", "affinity", "tid", tid, "start", (json_int_t)start_ticks,
+                     "before", set_to_json(before), "after", set_to_json(after));
+}
+
+json_t *nimc_change_ban(const char *socket_path, hwloc_const_bitmap_t before, hwloc_const_bitmap_t added)
+{
+    return json_pack("{s:s, s:s, s:o, s:o}", "kind", "ban", "socket", socket_path, "before", set_to_json(before),
+                     "added", set_to_json(added));
+}
+
+json_t *nimc_change_cgroup(const char *group)
+{
+    return json_pack("{s:s, s:s}", "kind", "cgroup", "group", group);
+}
+
+json_t *nimc_change_file(const char *path)
+{
+    return json_pack("{s:s, s:s}", "kind", "file", "path", path);
+}
+
+json_t *nimc_change_queue(const char *name)
+{
+    return json_pack("{s:s, s:s}", "kind", "queue", "name", name);
+}
+
+json_t *nimc_change_hook(int ifindex)
+{
+    return json_pack("{s:s, s:i}", "kind", "hook", "ifindex", ifindex);
+}
+
+json_t *nimc_change_filter(int ifindex, uint32_t handle)
+{
+    return json_pack("{s:s, s:i, s:I}", "kind", "filter", "ifindex", ifindex, "handle", (json_int_t)handle);
+}
+
+static int bind_thread(const json_t *change, const char *key, struct nimc_error *err)
+{
+    pid_t tid = (pid_t)json_integer_value(json_object_get(change, "tid"));
+    hwloc_bitmap_t cpus = get_set(change, key);
+    int status = cpus && nimc_affinity_set(tid, cpus) == 0 ? 0 : nimc_fail_errno(err, "cannot bind thread %d", tid);
+
+    hwloc_bitmap_free(cpus);
+    return status;
+}
+
+int nimc_change_apply(const json_t *change, struct nimc_error *err)
+{
+    if (strcmp(nimc_json_get_text(change, "kind"), "affinity") == 0)
+        return bind_thread(change, "after", err);
+    return nimc_file_set(nimc_json_get_text(change, "path"), nimc_json_get_text(change, "after"), err);
+}
+
+/* The kernel pads a mask to the machine's width. */
+static bool is_same_value(const char *one, const char *other)
+{
+    return strcmp(one + strspn(one, "0,"), other + strspn(other, "0,")) == 0;
+}
+
+static bool setting_is(const json_t *change, const char *key)
+{
+    char now[NIMC_CPUS_TEXT_SIZE];
+
+    return nimc_file_get(nimc_json_get_text(change, "path"), now, sizeof(now)) == 0 &&
+           is_same_value(now, nimc_json_get_text(change, key));
+}
+
+bool nimc_change_setting_holds(const json_t *change)
+{
+    return setting_is(change, "after");
+}
+
+bool nimc_change_setting_is_unmade(const json_t *change)
+{
+    return setting_is(change, "before");
+}
+
+static int undo_setting(const json_t *change, struct nimc_error *err)
+{
+    const char *path = nimc_json_get_text(change, "path");
+    const char *before = nimc_json_get_text(change, "before");
+    char now[NIMC_CPUS_TEXT_SIZE];
+
+    if (nimc_file_get(path, now, sizeof(now)) < 0)
+        return errno == ENOENT || errno == ENODEV ? NIMC_CHANGE_ABSENT : nimc_fail_errno(err, "%s", path);
+    if (is_same_value(now, before))
+        return NIMC_CHANGE_ABSENT;
+    if (!is_same_value(now, nimc_json_get_text(change, "after")))
+        return NIMC_CHANGE_OVERWRITTEN;
+    return nimc_file_set(path, before, err) < 0 ? -1 : NIMC_CHANGE_UNDONE;
+}
+
+static int undo_affinity(const json_t *change, struct nimc_error *err)
+{
+    pid_t tid = (pid_t)json_integer_value(json_object_get(change, "tid"));
+    uint64_t start_ticks = (uint64_t)json_integer_value(json_object_get(change, "start"));
+    hwloc_bitmap_t before = get_set(change, "before");
+    hwloc_bitmap_t after = get_set(change, "after");
+    hwloc_bitmap_t now = hwloc_bitmap_alloc();
+    int result;
+
+    if (!before || !after || !now)
+        result = nimc_fail_memory(err);
+    else if (nimc_process_start_ticks(tid) != start_ticks || nimc_affinity_get(tid, now) < 0 ||
+             hwloc_bitmap_isequal(now, before))
+        result = NIMC_CHANGE_ABSENT;
+    else if (!hwloc_bitmap_isequal(now, after))
+        result = NIMC_CHANGE_OVERWRITTEN;
+    else
+        result = bind_thread(change, "before", err) < 0 ? -1 : NIMC_CHANGE_UNDONE;
+    hwloc_bitmap_free(before);
+    hwloc_bitmap_free(after);
+    hwloc_bitmap_free(now);
+    return result;
+}
+
+static int lift_ban(const char *socket_path, hwloc_const_bitmap_t before, hwloc_const_bitmap_t added,
+                    hwloc_bitmap_t bans, struct nimc_error *err)
+{
+    struct nimc_error fault;
+
+    /* A sleeping irqbalance cannot be asked, but it takes a command when it wakes. */
+    if (nimc_irqbalance_get_bans(socket_path, bans, NULL) < 0)
+        hwloc_bitmap_or(bans, before, added);
+    if (!hwloc_bitmap_intersects(bans, added))
+        return NIMC_CHANGE_ABSENT;
+    hwloc_bitmap_andnot(bans, bans, added);
+    if (nimc_irqbalance_set_bans(socket_path, bans, &fault) == 0)
+        return NIMC_CHANGE_UNDONE;
+    return fault.cause == ECONNREFUSED ? NIMC_CHANGE_ABSENT : nimc_fail(err, "%s", fault.text);
+}
+
+static int undo_ban(const json_t *change, struct nimc_error *err)
+{
+    hwloc_bitmap_t before = get_set(change, "before");
+    hwloc_bitmap_t added = get_set(change, "added");
+    hwloc_bitmap_t bans = hwloc_bitmap_alloc();
+    int result = before && added && bans ? lift_ban(nimc_json_get_text(change, "socket"), before, added, bans, err)
+                                         : nimc_fail_memory(err);
+
+    hwloc_bitmap_free(before);
+    hwloc_bitmap_free(added);
+    hwloc_bitmap_free(bans);
+    return result;
+}
+
+static void move_members_up(int top, const char *group)
+{
+    char path[PATH_MAX];
+    int fd = openat(top, nimc_path(path, "%s/cgroup.procs", group), O_RDONLY | O_CLOEXEC);
+    char *members = fd < 0 ? NULL : nimc_file_read_fd(fd, path, MEMBERS_LIMIT_BYTES, NULL, NULL);
+    char *rest = members;
+    uint64_t pid;
+
+    nimc_path(path, "%s/..", group);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (nimc_count_parse(line, 1, INT_MAX, &pid, NULL) == 0)
+            (void)nimc_cgroup_move(top, path, (pid_t)pid, NULL);
+    free(members);
+    if (fd >= 0)
+        close(fd);
+}
+
+static int undo_cgroup(const json_t *change, struct nimc_error *err)
+{
+    const char *group = nimc_json_get_text(change, "group");
+    int top = nimc_cgroup_open_top(err);
+    int result = NIMC_CHANGE_UNDONE;
+
+    if (top < 0)
+        return -1;
+    for (int round = 0; result == NIMC_CHANGE_UNDONE && unlinkat(top, group, AT_REMOVEDIR) < 0; round++) {
+        if (errno == ENOENT)
+            result = NIMC_CHANGE_ABSENT;
+        else if (errno != EBUSY || round == EMPTYING_ROUNDS)
+            result = nimc_fail_errno(err, "cannot remove cgroup %s", group);
+        else
+            move_members_up(top, group);
+    }
+    close(top);
+    return result;
+}
+
+/* Once a user has removed a file of theirs, anybody may have put a directory in its place. */
+static int undo_file(const char *path, struct nimc_error *err)
+{
+    if (unlink(path) == 0)
+        return NIMC_CHANGE_UNDONE;
+    return errno == ENOENT || errno == EISDIR ? NIMC_CHANGE_ABSENT : nimc_fail_errno(err, "cannot remove %s", path);
+}
+
+int nimc_change_undo(const json_t *change, struct nimc_error *err)
+{
+    const char *kind = nimc_json_get_text(change, "kind");
+    int ifindex = (int)json_integer_value(json_object_get(change, "ifindex"));
+    int removed;
+
+    if (strcmp(kind, "setting") == 0)
+        return undo_setting(change, err);
+    if (strcmp(kind, "affinity") == 0)
+        return undo_affinity(change, err);
+    if (strcmp(kind, "ban") == 0)
+        return undo_ban(change, err);
+    if (strcmp(kind, "cgroup") == 0)
+        return undo_cgroup(change, err);
+    if (strcmp(kind, "file") == 0)
+        return undo_file(nimc_json_get_text(change, "path"), err);
+    if (strcmp(kind, "queue") == 0)
+        removed = nimc_tc_remove_queue(nimc_json_get_text(change, "name"), err);
+    else if (strcmp(kind, "hook") == 0)
+        removed = nimc_tc_remove_hook(ifindex, err);
+    else if (strcmp(kind, "filter") == 0)
+        removed = nimc_tc_remove_filter(ifindex, (uint32_t)json_integer_value(json_object_get(change, "handle")), err);
+    else
+        return nimc_fail(err, "the journal has a change of the unknown kind \"%s\"", kind);
+    return removed < 0 ? -1 : removed ? NIMC_CHANGE_UNDONE : NIMC_CHANGE_ABSENT;
+}

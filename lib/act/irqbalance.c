@@ -1,0 +1,165 @@
+#include "act/irqbalance.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define COMMAND_SIZE 500 /* all that release 1.9.2 reads */
+#define ANSWER_SIZE (64 << 10)
+#define LISTENER_LIFE_S 120
+#define LISTENER_FD_LIMIT 256
+#define ANSWER_DEADLINE_MS 500
+#define IRQ_LIMIT (1 << 20)
+
+/* The socket is named after the process: "irqbalance812.sock". */
+static long pid_of(const char *path)
+{
+    const char *number = nimc_text_after(nimc_text_basename(path), "irqbalance");
+
+    return number ? strtol(number, NULL, 10) : 0;
+}
+
+bool nimc_irqbalance_find(const char *root, char path[PATH_MAX])
+{
+    DIR *dir = opendir(nimc_path(path, "%s/run/irqbalance", root));
+    const char *entry;
+    char name[32];
+
+    /* One that was killed leaves its socket behind. */
+    while ((entry = nimc_file_next_name(dir)))
+        if (nimc_file_get(nimc_path(path, "%s/proc/%ld/comm", root, pid_of(entry)), name, sizeof(name)) == 0 &&
+            strcmp(name, "irqbalance") == 0)
+            break;
+    if (entry)
+        nimc_path(path, "%s/run/irqbalance/%s", root, entry);
+    if (dir)
+        closedir(dir);
+    return entry != NULL;
+}
+
+/* Returns the connection, or -1. */
+static int tell(const char *path, const char *command, struct nimc_error *err)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    const int yes = 1;
+
+    nimc_text_copy(address.sun_path, sizeof(address.sun_path), path);
+    /* It obeys only a message that carries root's credentials. */
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &yes, sizeof(yes)) == 0 &&
+        connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
+        send(fd, command, strlen(command), MSG_NOSIGNAL) >= 0)
+        return fd;
+    if (errno == ENOENT)
+        errno = ECONNREFUSED;
+    (void)nimc_fail_errno(err, "irqbalance at %s", path);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+static bool is_asleep(const char *socket_path)
+{
+    char path[PATH_MAX];
+    char place[128];
+
+    return nimc_file_get(nimc_path(path, "/proc/%ld/wchan", pid_of(socket_path)), place, sizeof(place)) == 0 &&
+           strstr(place, "nanosleep");
+}
+
+/* Returns whether the answer ended in time. */
+static bool receive(int fd, char *answer)
+{
+    int64_t deadline_ns = nimc_clock_after_ms(ANSWER_DEADLINE_MS);
+    size_t length = 0;
+
+    while (nimc_clock_wait_fd(fd, POLLIN, deadline_ns) > 0) {
+        ssize_t count = read(fd, answer + length, ANSWER_SIZE - 1 - length);
+
+        if (count <= 0)
+            return true;
+        length += (size_t)count;
+    }
+    return false;
+}
+
+/* irqbalance would die of SIGPIPE if nobody were there when it does answer, and the caller may be about to exit. The
+ * child keeps no other descriptor, least of all the journal's lock, and init reaps it. */
+static void leave_listener(int fd)
+{
+    pid_t child = fork();
+    char ignored[256];
+
+    if (child == 0) {
+        if (fork() == 0 && dup2(fd, STDIN_FILENO) == STDIN_FILENO) {
+            for (int other = STDOUT_FILENO; other < LISTENER_FD_LIMIT; other++)
+                close(other);
+            alarm(LISTENER_LIFE_S);
+            while (nimc_clock_wait_fd(STDIN_FILENO, POLLIN, NIMC_NO_DEADLINE) > 0 &&
+                   read(STDIN_FILENO, ignored, sizeof(ignored)) > 0)
+                continue;
+        }
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    close(fd);
+}
+
+int nimc_irqbalance_get_bans(const char *path, hwloc_bitmap_t irqs, struct nimc_error *err)
+{
+    if (is_asleep(path)) {
+        errno = EAGAIN;
+        return nimc_fail_errno(err, "irqbalance is between rounds");
+    }
+
+    char *answer = calloc(ANSWER_SIZE, 1);
+    int fd = answer ? tell(path, "setup", err) : nimc_fail_memory(err);
+    int status = fd < 0 ? -1 : 0;
+
+    if (status == 0 && !receive(fd, answer)) {
+        leave_listener(fd);
+        errno = ETIMEDOUT;
+        status = nimc_fail_errno(err, "irqbalance does not answer");
+    } else if (status == 0) {
+        close(fd);
+        if (!strstr(answer, "BANNED"))
+            status = nimc_fail(err, "irqbalance does not tell which interrupts it has been banned from");
+    }
+    /* "SLEEP 10 IRQ 24 LOAD 0 DIFF 0 CLASS 0 BANNED 00000000" */
+    hwloc_bitmap_zero(irqs);
+    for (const char *at = answer; status == 0 && (at = strstr(at, "IRQ ")); at++) {
+        unsigned long irq = strtoul(at + strlen("IRQ "), NULL, 10);
+
+        if (irq <= IRQ_LIMIT)
+            hwloc_bitmap_set(irqs, (unsigned)irq);
+    }
+    free(answer);
+    return status;
+}
+
+int nimc_irqbalance_set_bans(const char *path, hwloc_const_bitmap_t irqs, struct nimc_error *err)
+{
+    char command[COMMAND_SIZE] = "settings ban irqs";
+
+    if (hwloc_bitmap_iszero(irqs))
+        nimc_text_append(command, sizeof(command), " NONE");
+    NIMC_CPUS_FOREACH(irq, irqs) {
+        if (!nimc_text_append(command, sizeof(command), " %d", irq)) {
+            errno = E2BIG;
+            return nimc_fail_errno(err, "irqbalance cannot be banned from %d interrupts", hwloc_bitmap_weight(irqs));
+        }
+    }
+
+    int fd = tell(path, command, err);
+    return fd < 0 ? -1 : close(fd);
+}

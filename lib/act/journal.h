@@ -1,0 +1,80 @@
+/* The journal: every change to the node, written down before it is made, as part of a lease.
+ *
+ * Steps hold leases, and the last holder to leave undoes a lease's changes. That needs only this file, never the agent
+ * that made them. There is one journal per network namespace in `state_dir`; one from an earlier boot is discarded.
+ */
+#ifndef NIMC_ACT_JOURNAL_H
+#define NIMC_ACT_JOURNAL_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* A step, by the process that lives as long as it does: its slurmstepd, or `nimc run`. */
+struct nimc_holder {
+    pid_t pid;
+    uint64_t start_ticks;
+    uint32_t job_id; /* 0 outside Slurm */
+};
+
+struct nimc_holder nimc_holder_of(pid_t pid, uint32_t job_id);
+
+struct nimc_journal {
+    char path[PATH_MAX];
+    int lock;
+    json_t *root;
+    int undone; /* changes undone since it was opened */
+    int lost;   /* changes that somebody else had overwritten, and that were left as they made them */
+};
+
+/* Lock and read the journal, and end the leases of holders that are dead. Close it soon: other steps wait. */
+int nimc_journal_open(struct nimc_journal *journal, const char *state_dir, struct nimc_error *err);
+void nimc_journal_close(struct nimc_journal *journal);
+
+/* The leases as they are now, for a reader that only reports them: it takes no lock and changes nothing. Returns a new
+ * array, or NULL if the journal cannot be read. */
+json_t *nimc_journal_peek(const char *state_dir);
+
+/* The lease of that name, or NULL. It belongs to the journal, and its user may keep members of their own in it. */
+json_t *nimc_journal_find(const struct nimc_journal *journal, const char *name);
+
+/* Add `holder` to the lease of that name, making it if need be. Returns the lease, or NULL. Nothing is written yet. */
+json_t *nimc_journal_hold(struct nimc_journal *journal, const char *name, const struct nimc_holder *holder,
+                          struct nimc_error *err);
+
+/* The same for one part of a lease, such as a device. The changes whose member "part" names it are undone when its own
+ * last holder leaves. Both fail while an earlier lease of the same thing waits to be undone, since the values that a
+ * new one would put back would be nimc's own. */
+json_t *nimc_journal_hold_part(struct nimc_journal *journal, const char *name, const char *part,
+                               const struct nimc_holder *holder, struct nimc_error *err);
+
+/* Whether anybody holds that part of the lease, which may be NULL; for "", any part. */
+bool nimc_journal_is_held(const json_t *lease, const char *part);
+
+/* Add a change from act/change.h to a lease, which takes it over; NULL fails. Nothing is written yet. */
+int nimc_journal_add(json_t *lease, json_t *change, struct nimc_error *err);
+
+/* Write the journal. Call it before making the changes that were added. */
+int nimc_journal_save(struct nimc_journal *journal, struct nimc_error *err);
+
+/* Whose leases to end. A member that is 0 matches nobody. */
+struct nimc_release {
+    pid_t pid;
+    uint32_t job_id;
+    bool everyone;
+    const char *only_prefix; /* only leases whose name starts so; NULL for all */
+};
+
+/* Take holders off their leases, and undo the leases that have none left. A change that cannot be undone stays in the
+ * journal for the next try, and is the failure. */
+int nimc_journal_release(struct nimc_journal *journal, const struct nimc_release *release, struct nimc_error *err);
+
+/* Open, release and close: the one way of a step's end, the epilog and nimc restore. Quick where there is no journal.
+ * `after` may be NULL; it gets the counts. */
+int nimc_journal_restore(const char *state_dir, const struct nimc_release *release, struct nimc_journal *after,
+                         struct nimc_error *err);
+
+#endif

@@ -1,0 +1,123 @@
+#include "act/limit.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "act/change.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define HIGHEST_BYTES_PER_S 1e18
+
+static void close_files(struct nimc_limit *limit)
+{
+    if (limit->fd >= 0)
+        close(limit->fd);
+    if (limit->bucket_fd >= 0)
+        close(limit->bucket_fd);
+    *limit = (struct nimc_limit){0};
+}
+
+/* Written, not merely sized: on a full tmpfs the first touch of a hole would kill a task with SIGBUS. */
+static int fill(struct nimc_limit *limit, struct nimc_pace_limit *terms, struct nimc_error *err)
+{
+    static const struct nimc_pace_bucket empty;
+
+    terms->version = NIMC_PACE_VERSION;
+    if (write(limit->bucket_fd, &empty, sizeof(empty)) != (ssize_t)sizeof(empty))
+        return nimc_fail_errno(err, "cannot write %s", terms->bucket_path);
+    if (write(limit->fd, terms, sizeof(*terms)) != (ssize_t)sizeof(*terms))
+        return nimc_fail_errno(err, "cannot write %s", limit->path);
+
+    void *shared = mmap(NULL, sizeof(*terms), PROT_READ | PROT_WRITE, MAP_SHARED, limit->fd, 0);
+    if (shared == MAP_FAILED)
+        return nimc_fail_errno(err, "cannot map %s", limit->path);
+    limit->shared = shared;
+    return 0;
+}
+
+static int create(const char *path, mode_t mode, uid_t owner, int *fd, struct nimc_error *err)
+{
+    *fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (*fd < 0 || fchmod(*fd, mode) < 0 || fchown(*fd, owner, (gid_t)-1) < 0)
+        return nimc_fail_errno(err, "cannot make %s", path);
+    return 0;
+}
+
+int nimc_limit_open(struct nimc_limit *limit, const struct nimc_pace_limit *terms, struct nimc_journal *journal,
+                    const char *state_dir, const struct nimc_holder *holder, pid_t task, uid_t uid,
+                    struct nimc_error *err)
+{
+    struct nimc_pace_limit first = *terms;
+    char path[PATH_MAX];
+    unsigned long long token;
+
+    /* A user could grow the bucket, so it lies where users may write anyway, and not beside the journal. */
+    if (getrandom(&token, sizeof(token), GRND_NONBLOCK) != (ssize_t)sizeof(token))
+        return nimc_fail_errno(err, "cannot name the pacer's files");
+    *limit = (struct nimc_limit){.fd = -1, .bucket_fd = -1};
+    nimc_text_format(first.bucket_path, sizeof(first.bucket_path), "/dev/shm/nimc.%016llx", token);
+    if (!nimc_text_format(limit->path, sizeof(limit->path), "%s/limit.%016llx", state_dir, token))
+        return nimc_fail(err, "the name of state_dir is too long for the pacer's file");
+
+    json_t *lease = nimc_journal_hold(journal, nimc_path(path, NIMC_LIMIT_LEASE "%d", holder->pid), holder, err);
+    if (lease && nimc_journal_add(lease, nimc_change_file(limit->path), err) == 0 &&
+        nimc_journal_add(lease, nimc_change_file(first.bucket_path), err) == 0 &&
+        nimc_journal_save(journal, err) == 0 && create(limit->path, 0644, geteuid(), &limit->fd, err) == 0 &&
+        create(nimc_path(path, "/proc/%d/root%s", task, first.bucket_path), 0600, uid, &limit->bucket_fd, err) == 0 &&
+        fill(limit, &first, err) == 0)
+        return 0;
+    close_files(limit);
+    (void)nimc_journal_release(journal, &(struct nimc_release){.pid = holder->pid, .only_prefix = NIMC_LIMIT_LEASE},
+                               NULL);
+    return -1;
+}
+
+int nimc_limit_open_private(struct nimc_limit *limit, const struct nimc_pace_limit *terms, struct nimc_error *err)
+{
+    struct nimc_pace_limit first = *terms;
+
+    *limit = (struct nimc_limit){.fd = memfd_create("nimc-limit", MFD_CLOEXEC),
+                                 .bucket_fd = memfd_create("nimc-bucket", MFD_CLOEXEC)};
+    nimc_text_format(limit->path, sizeof(limit->path), "/proc/%d/fd/%d", getpid(), limit->fd);
+    nimc_text_format(first.bucket_path, sizeof(first.bucket_path), "/proc/%d/fd/%d", getpid(), limit->bucket_fd);
+
+    int status = limit->fd < 0 || limit->bucket_fd < 0 ? nimc_fail_errno(err, "cannot make the pacer's files")
+                                                       : fill(limit, &first, err);
+    if (status < 0)
+        close_files(limit);
+    return status;
+}
+
+void nimc_limit_set(struct nimc_limit *limit, double rate_bytes_per_s)
+{
+    limit->shared->rate_bytes_per_s = (uint64_t)ceil(fmin(rate_bytes_per_s, HIGHEST_BYTES_PER_S));
+    limit->shared->lapses_at_ns = nimc_clock_after_ms(NIMC_LIMIT_LIFE_MS);
+}
+
+struct nimc_limit_report nimc_limit_read(const struct nimc_limit *limit)
+{
+    struct nimc_pace_bucket bucket;
+
+    if (!limit->shared || pread(limit->bucket_fd, &bucket, sizeof(bucket), 0) != (ssize_t)sizeof(bucket))
+        return (struct nimc_limit_report){0};
+
+    double budget = (double)nimc_pace_obey(bucket.budget_bytes_per_s, limit->shared->floor_bytes_per_s);
+    return (struct nimc_limit_report){.posted_bytes = bucket.posted_bytes,
+                                      .has_waited = bucket.waits > 0,
+                                      .budget_bytes_per_s = budget <= HIGHEST_BYTES_PER_S ? budget : 0};
+}
+
+void nimc_limit_close(struct nimc_limit *limit)
+{
+    if (!limit->shared)
+        return;
+    limit->shared->lapses_at_ns = 0;
+    munmap(limit->shared, sizeof(*limit->shared));
+    close_files(limit);
+}

@@ -1,0 +1,45 @@
+/* The agent's end of act/pace.h: make the two files, set the rate, and see what the pacers have done. */
+#ifndef NIMC_ACT_LIMIT_H
+#define NIMC_ACT_LIMIT_H
+
+#include "act/journal.h"
+#include "act/pace.h"
+
+#define NIMC_LIMIT_LEASE "limit:"
+
+/* A limit lapses unless it is set again within this time. */
+#define NIMC_LIMIT_LIFE_MS 5000
+
+/* A zeroed one is closed. */
+struct nimc_limit {
+    struct nimc_pace_limit *shared;
+    int fd, bucket_fd;
+    char path[NIMC_PACE_PATH_SIZE]; /* for NIMC_PACE_VARIABLE */
+};
+
+/* Make the files under a lease: the limit in `state_dir`, and the bucket, which `uid` owns, in the /dev/shm that `task`
+ * sees. `terms` gives the members that never change. No rate holds yet. */
+int nimc_limit_open(struct nimc_limit *limit, const struct nimc_pace_limit *terms, struct nimc_journal *journal,
+                    const char *state_dir, const struct nimc_holder *holder, pid_t task, uid_t uid,
+                    struct nimc_error *err);
+
+/* The same for tasks of the caller's own user. The files have no name but in /proc, so nothing is left to undo. */
+int nimc_limit_open_private(struct nimc_limit *limit, const struct nimc_pace_limit *terms, struct nimc_error *err);
+
+/* Set the rate, or 0 for none, for the next NIMC_LIMIT_LIFE_MS. */
+void nimc_limit_set(struct nimc_limit *limit, double rate_bytes_per_s);
+
+/* What the tasks say of themselves. */
+struct nimc_limit_report {
+    uint64_t posted_bytes;
+    bool has_waited;
+    double budget_bytes_per_s; /* what the job's receivers hold them to: 0, or at least the declared rate */
+};
+
+/* All zero if the bucket cannot be read. */
+struct nimc_limit_report nimc_limit_read(const struct nimc_limit *limit);
+
+/* Let the limit lapse now. The files go with their lease. */
+void nimc_limit_close(struct nimc_limit *limit);
+
+#endif

@@ -1,0 +1,10 @@
+libnimc_a_SOURCES += \
+	lib/act/change.c lib/act/change.h \
+	lib/act/classifier.c lib/act/classifier.h \
+	lib/act/hold.c lib/act/hold.h \
+	lib/act/irqbalance.c lib/act/irqbalance.h \
+	lib/act/journal.c lib/act/journal.h \
+	lib/act/limit.c lib/act/limit.h lib/act/pace.h \
+	lib/act/reserve.c lib/act/reserve.h \
+	lib/act/tc.c lib/act/tc.h \
+	lib/act/throttle.c lib/act/throttle.h

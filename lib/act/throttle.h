@@ -1,0 +1,38 @@
+/* Capping what a step's own tasks send through a network interface.
+ *
+ * A filter on the interface's clsact hook diverts the packets of the step's cgroup through a token bucket on an IFB
+ * interface. Nobody else's packets queue there, and the interface keeps its own queueing discipline.
+ */
+#ifndef NIMC_ACT_THROTTLE_H
+#define NIMC_ACT_THROTTLE_H
+
+#include "act/classifier.h"
+#include "act/journal.h"
+#include "facts/nic.h"
+
+/* The names of throttles' leases start with this. */
+#define NIMC_THROTTLE_LEASE "throttle:"
+
+/* Find the cgroup that Slurm keeps the tasks in, or else put them in a new one below their own. A socket stays in the
+ * cgroup that it was made in, so this must come before they start, even if the throttle comes later. */
+int nimc_throttle_enclose(struct nimc_journal *journal, const pid_t *tasks, int task_count,
+                          const struct nimc_holder *holder, char group[PATH_MAX], struct nimc_error *err);
+
+/* Cap that cgroup's traffic on `nic`. After a failure nothing is left changed or held, the cgroup included. */
+int nimc_throttle(struct nimc_journal *journal, const struct nimc_nic *nic, const char *group, double rate_bytes_per_s,
+                  const struct nimc_slurm_ports *spared, const struct nimc_holder *holder, struct nimc_error *err);
+
+/* Before a throttle is ended: stop diverting packets, and wait briefly for those that are queued. Call it with the
+ * journal closed, so that no other step waits too. What fails here is left to the release that follows. */
+void nimc_throttle_drain(const char *state_dir, const struct nimc_holder *holder);
+
+/* End the holder's throttle, and keep its cgroup for another. */
+int nimc_throttle_lift(struct nimc_journal *journal, const struct nimc_holder *holder, struct nimc_error *err);
+
+/* Give the holder's throttle another rate. */
+int nimc_throttle_change(const struct nimc_holder *holder, double rate_bytes_per_s, struct nimc_error *err);
+
+/* How many bytes have passed the holder's throttle, or NaN if it has none. */
+double nimc_throttle_passed_bytes(const struct nimc_holder *holder);
+
+#endif

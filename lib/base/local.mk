@@ -1,0 +1,21 @@
+libnimc_a_SOURCES += \
+	lib/base/channel.c lib/base/channel.h \
+	lib/base/clock.c lib/base/clock.h \
+	lib/base/config.c lib/base/config.h \
+	lib/base/config_path.c \
+	lib/base/driver.c lib/base/driver.h \
+	lib/base/error.c lib/base/error.h \
+	lib/base/file.c lib/base/file.h \
+	lib/base/helper.c lib/base/helper.h \
+	lib/base/install.c lib/base/install.h \
+	lib/base/json.c lib/base/json.h \
+	lib/base/mode.c lib/base/mode.h \
+	lib/base/process.c lib/base/process.h \
+	lib/base/program.c lib/base/program.h \
+	lib/base/switch.c lib/base/switch.h \
+	lib/base/progress.c lib/base/progress.h \
+	lib/base/terminal.c lib/base/terminal.h \
+	lib/base/text.c lib/base/text.h \
+	lib/base/tick.c lib/base/tick.h \
+	lib/base/trust.c lib/base/trust.h \
+	lib/base/units.c lib/base/units.h

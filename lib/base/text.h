@@ -1,0 +1,34 @@
+/* Strings, and text as people save it. */
+#ifndef NIMC_BASE_TEXT_H
+#define NIMC_BASE_TEXT_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+#define NIMC_NO_BREAK_SPACE "\xc2\xa0"
+
+/* Copy, cutting to fit. Returns whether all of it did. */
+bool nimc_text_copy(char *out, size_t size, const char *text);
+
+/* Format into `out`, or after what it holds, cutting to fit. Return whether all of it did. */
+bool nimc_text_format(char *out, size_t size, const char *format, ...) NIMC_PRINTF(3);
+bool nimc_text_append(char *out, size_t size, const char *format, ...) NIMC_PRINTF(3);
+
+/* Cut white space, no-break spaces included, from both ends in place. Returns the new start. */
+char *nimc_text_trim(char *text);
+
+/* What follows `prefix` in `text`, or NULL if it does not start so. */
+const char *nimc_text_after(const char *text, const char *prefix);
+
+/* The last part of a path. */
+const char *nimc_text_basename(const char *path);
+
+/* Replace control characters by '?', so that somebody's text cannot add lines to a log or steer a terminal. */
+void nimc_text_make_line(char *text);
+
+/* Turn `length` bytes of a saved file into UTF-8 with LF line ends: drops a byte-order mark, converts UTF-16, CRLF and
+ * CR. Returns a new string for the caller to free, or NULL if the bytes are no text. */
+char *nimc_text_decode(const char *bytes, size_t length, struct nimc_error *err);
+
+#endif

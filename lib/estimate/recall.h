@@ -1,0 +1,25 @@
+/* A step's slowdown from its program's earlier runs. */
+#ifndef NIMC_ESTIMATE_RECALL_H
+#define NIMC_ESTIMATE_RECALL_H
+
+#include "facts/prediction.h"
+#include "facts/profile.h"
+
+/* The relative error that a decision allows for when it rests on these. */
+#define NIMC_RECALL_ERROR_SHARE 0.05
+
+/* The share of the time in which traffic arrived at a node. */
+double nimc_recall_duty_share(const struct nimc_profile *history);
+
+/* How many of `nodes` are struck independently: 1 if all are at once. */
+double nimc_recall_groups(const struct nimc_profile *history, double nodes);
+
+/* Of a bulk-synchronous job on `nodes`, with nothing done: what its bursts cost it at that scale, or what its worst
+ * node lost if that is more. */
+double nimc_recall_slowdown(const struct nimc_profile *history, double nodes);
+
+/* Whether the traffic that a probe has seen is more than the history explains: far faster, or at a time when it had
+ * none as a rule. */
+bool nimc_recall_is_outdone(const struct nimc_profile *history, const struct nimc_prediction *probed);
+
+#endif

@@ -1,0 +1,83 @@
+/* The words of a decision. They appear in records, JSON and the tasks' environment, so none is ever renamed. */
+#ifndef NIMC_FACTS_DECISION_H
+#define NIMC_FACTS_DECISION_H
+
+#include <stdbool.h>
+
+enum nimc_action {
+    NIMC_ACTION_NONE,
+    NIMC_ACTION_THROTTLE,
+    NIMC_ACTION_RESERVE,
+    NIMC_ACTION_COUNT,
+};
+
+/* What made a prediction. */
+enum nimc_source {
+    NIMC_SOURCE_NONE,     /* nothing did */
+    NIMC_SOURCE_COUNTERS, /* the device's counters showed no traffic */
+    NIMC_SOURCE_ANALYTIC,
+    NIMC_SOURCE_MODEL,
+    NIMC_SOURCE_HISTORY, /* of the same launch */
+    NIMC_SOURCE_COUNT,
+};
+
+/* Where the site holds a share of its auto jobs out as a control group, the side that a job was drawn for. */
+enum nimc_group {
+    NIMC_GROUP_NONE, /* there was no draw */
+    NIMC_GROUP_TREATED,
+    NIMC_GROUP_CONTROL,
+    NIMC_GROUP_COUNT,
+};
+
+/* Ordered by how much they tell: of several steps or nodes with the same action, the later reason speaks for all. */
+enum nimc_reason {
+    NIMC_REASON_OFF,
+    NIMC_REASON_UNSEEN,  /* Slurm does not show the ranks, and no core was seen idle beside busy ones */
+    NIMC_REASON_QUIET,   /* no traffic */
+    NIMC_REASON_OFFLOAD, /* the NIC needs no core */
+    NIMC_REASON_OBSERVE,
+    NIMC_REASON_CONTROL,      /* drawn for the control group */
+    NIMC_REASON_HARMLESS,     /* there is traffic, and it slows no task */
+    NIMC_REASON_MEMORY_BOUND, /* the traffic takes memory bandwidth, which no core would give back */
+    NIMC_REASON_PLACED,       /* the traffic's buffers go to other NUMA nodes */
+    NIMC_REASON_FILE_SYSTEM,  /* it is a file system's threads that take from the tasks */
+    NIMC_REASON_TOO_COSTLY,   /* the remedy would not save enough */
+    NIMC_REASON_TOO_LATE,     /* it would have, but the traffic began when no task could shrink any more */
+    NIMC_REASON_NO_DEVICE,
+    NIMC_REASON_NOT_ALLOWED,  /* by the partition */
+    NIMC_REASON_SWITCHED_OFF, /* while the step ran */
+    NIMC_REASON_NO_RATE,
+    NIMC_REASON_UNPACED,    /* the verbs pacer saw no traffic */
+    NIMC_REASON_SHARED,     /* other jobs share the node */
+    NIMC_REASON_IMMOVABLE,  /* the driver's work cannot move, and its core cannot be freed */
+    NIMC_REASON_NO_CONSENT, /* only a threaded task could give a core */
+    NIMC_REASON_PACKED,     /* a single-core task on every core */
+    NIMC_REASON_BACKED_OFF, /* the job needed the reserved core after all */
+    NIMC_REASON_SATURATED,  /* the reserved core could not keep up */
+    NIMC_REASON_NOT_MOVED,  /* the driver's work did not go to the reserved core */
+    NIMC_REASON_REQUESTED,  /* throttled, as asked */
+    NIMC_REASON_BACKGROUND, /* throttled, because the traffic is declared background and would slow its receiver */
+    NIMC_REASON_RECEIVER,   /* throttled to the budget that a node of the job has published */
+    NIMC_REASON_SPECIALIZED_CORE,
+    NIMC_REASON_IDLE_CORE,
+    NIMC_REASON_SHRUNK,     /* a threaded task gave up a core */
+    NIMC_REASON_OVERRIDDEN, /* somebody else changed a setting of the reservation */
+    NIMC_REASON_FAILED,     /* the action did not take, or nimc could not work */
+    NIMC_REASON_COUNT,
+};
+
+const char *nimc_action_name(enum nimc_action action);
+const char *nimc_source_name(enum nimc_source source);
+const char *nimc_group_name(enum nimc_group group);
+const char *nimc_reason_name(enum nimc_reason reason);
+
+/* The value with that name, or -1. */
+int nimc_action_find(const char *name);
+int nimc_source_find(const char *name);
+int nimc_group_find(const char *name);
+int nimc_reason_find(const char *name);
+
+/* What a reason means, as a clause for people. */
+const char *nimc_reason_meaning(enum nimc_reason reason);
+
+#endif

@@ -1,0 +1,66 @@
+#include "facts/profile.h"
+
+#include <string.h>
+
+#define MOMENT_BITS 26
+#define LAST_MOMENT ((1 << MOMENT_BITS) + 1)
+
+void nimc_profile_note_second(struct nimc_profile *profile, int64_t second)
+{
+    /* SplitMix64's last steps. */
+    uint64_t bits = (uint64_t)second * 0x9e3779b97f4a7c15U;
+
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    double moment = (double)((bits >> (64 - MOMENT_BITS)) + 1);
+    if (profile->moment == 0 || moment < profile->moment)
+        profile->moment = moment;
+    profile->together = 1;
+}
+
+static void merge_moments(struct nimc_profile *profile, const struct nimc_profile *other)
+{
+    if (other->moment == profile->moment) {
+        profile->together += other->together;
+    } else if (other->moment > 0 && (profile->moment == 0 || other->moment < profile->moment)) {
+        profile->moment = other->moment;
+        profile->together = other->together;
+    }
+}
+
+void nimc_profile_merge(struct nimc_profile *profile, const struct nimc_profile *other)
+{
+    int order = strcmp(other->launch, profile->launch);
+
+    if (!other->launch[0])
+        return;
+    if (order != 0) {
+        if (!profile->launch[0] || other->watched_s > profile->watched_s ||
+            (other->watched_s == profile->watched_s && order < 0))
+            *profile = *other;
+        return;
+    }
+    profile->watched_s += other->watched_s;
+    profile->struck_s += other->struck_s;
+    profile->lost_s += other->lost_s;
+    merge_moments(profile, other);
+    profile->unaided = fmax(profile->unaided, other->unaided);
+    profile->burst_rx_bytes_per_s = fmax(profile->burst_rx_bytes_per_s, other->burst_rx_bytes_per_s);
+    profile->burst_tx_bytes_per_s = fmax(profile->burst_tx_bytes_per_s, other->burst_tx_bytes_per_s);
+    profile->instructions_per_cycle = fmin(profile->instructions_per_cycle, other->instructions_per_cycle);
+    profile->cache_misses_per_s = fmax(profile->cache_misses_per_s, other->cache_misses_per_s);
+    profile->switches_per_s = fmax(profile->switches_per_s, other->switches_per_s);
+}
+
+void nimc_profile_fade(struct nimc_profile *profile)
+{
+    profile->watched_s /= 2;
+    profile->struck_s /= 2;
+    profile->lost_s /= 2;
+    if (profile->moment > 0)
+        profile->moment = LAST_MOMENT;                 /* it yields to a later run's */
+    profile->unaided = 2 / (1 + 1 / profile->unaided); /* half the share of time is lost */
+    profile->burst_rx_bytes_per_s /= 2;
+    profile->burst_tx_bytes_per_s /= 2;
+    profile->instructions_per_cycle = profile->cache_misses_per_s = profile->switches_per_s = NAN;
+}

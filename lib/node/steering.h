@@ -1,0 +1,26 @@
+/* The kernel's settings that say where a device's receive work runs. */
+#ifndef NIMC_NODE_STEERING_H
+#define NIMC_NODE_STEERING_H
+
+#include <limits.h>
+
+#include "facts/nic.h"
+
+/* The mask of an interrupt. Returns `path`. */
+const char *nimc_steering_irq_path(char path[PATH_MAX], const char *root, int irq);
+
+/* A setting of one of an interface's receive queues, such as "rps_cpus". Returns `path`, or NULL past the last. */
+const char *nimc_steering_member_path(char path[PATH_MAX], const char *root, const char *interface, int queue,
+                                      const char *setting);
+
+/* The same for the device's first member. */
+const char *nimc_steering_queue_path(char path[PATH_MAX], const char *root, const struct nimc_nic *nic, int queue,
+                                     const char *setting);
+
+/* Fill in the interrupts, `driver_cpus`, `lanes` and `movable` of a device that has been placed. `site` may be NULL. */
+void nimc_steering_read(const char *root, const struct nimc_site_drivers *site, struct nimc_nic *nic);
+
+/* The kernel has refused to move the work: narrow `driver_cpus` to where it delivers the interrupts now. */
+void nimc_steering_accept_fixed(const char *root, struct nimc_nic *nic);
+
+#endif

@@ -1,0 +1,19 @@
+libnimc_a_SOURCES += \
+	lib/record/cover.c lib/record/cover.h \
+	lib/record/draw.c lib/record/draw.h \
+	lib/record/entry.c lib/record/entry.h \
+	lib/record/fabric.c lib/record/fabric.h \
+	lib/record/handoff.c lib/record/handoff.h \
+	lib/record/harvest.c lib/record/harvest.h \
+	lib/record/history.c lib/record/history.h \
+	lib/record/job.c lib/record/job.h \
+	lib/record/ledger.c lib/record/ledger.h \
+	lib/record/outbox.c lib/record/outbox.h \
+	lib/record/part.c lib/record/part.h \
+	lib/record/profile_text.c lib/record/profile_text.h \
+	lib/record/select.c lib/record/select.h \
+	lib/record/slot.c lib/record/slot.h \
+	lib/record/spool.c lib/record/spool.h \
+	lib/record/summary.c lib/record/summary.h \
+	lib/record/tree.c lib/record/tree.h \
+	lib/record/word.c lib/record/word.h

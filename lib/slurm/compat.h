@@ -1,0 +1,28 @@
+/* libslurm across its releases. Only lib/slurm's sources include this. */
+#ifndef NIMC_SLURM_COMPAT_H
+#define NIMC_SLURM_COMPAT_H
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurmdb.h>
+
+/* List, ListIterator and hostlist_t were pointers once, and are now list_t, list_itr_t and a struct. */
+typedef __typeof__(slurm_list_create(NULL)) nimc_slurm_list;
+typedef __typeof__(slurm_list_iterator_create(NULL)) nimc_slurm_iterator;
+typedef __typeof__(slurm_hostlist_create(NULL)) nimc_slurm_hostlist;
+
+/* AllowSpecResourcesUsage */
+#ifndef CONF_FLAG_ASRU
+#define CONF_FLAG_ASRU CTL_CONF_ASRU
+#endif
+
+#define NIMC_SLURM_JOB(id) ((slurm_step_id_t){.job_id = (id), .step_het_comp = NO_VAL, .step_id = NO_VAL})
+
+/* Every release exports these, and no installed header declares them. */
+extern slurm_conf_t slurm_conf;
+int slurm_forward_data(char **nodelist, char *address, uint32_t len, const char *data);
+char *slurm_xstrdup(const char *text);
+void slurm_xfree(void **pointer);
+time_t slurm_parse_time(const char *text, int past);
+
+#endif

@@ -1,0 +1,68 @@
+#include "slurm/nodes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "slurm/compat.h"
+
+/* Slurm takes a bracket that is not closed for part of a name. */
+static bool has_open_bracket(const char *list)
+{
+    const char *bracket = strrchr(list, '[');
+
+    return bracket && !strchr(bracket, ']');
+}
+
+int nimc_nodes_parse(struct nimc_nodes *nodes, const char *list, struct nimc_error *err)
+{
+    nimc_slurm_hostlist hosts = has_open_bracket(list) ? NULL : slurm_hostlist_create(list);
+
+    *nodes = (struct nimc_nodes){0};
+    if (!hosts)
+        return nimc_refuse(err, "\"%.80s\" is no list of nodes, such as n[1-4,7]", list);
+    slurm_hostlist_uniq(hosts);
+
+    uint32_t count = (uint32_t)slurm_hostlist_count(hosts);
+    nodes->names = count < NIMC_COVER_END ? calloc(count + 1, sizeof(*nodes->names)) : NULL;
+    while (nodes->names && nodes->count < count && (nodes->names[nodes->count] = slurm_hostlist_shift(hosts)))
+        nodes->count++;
+    slurm_hostlist_destroy(hosts);
+    if (nodes->names && nodes->count == count)
+        return 0;
+    nimc_nodes_clear(nodes);
+    return nimc_fail_memory(err);
+}
+
+void nimc_nodes_clear(struct nimc_nodes *nodes)
+{
+    for (uint32_t i = 0; nodes->names && i < nodes->count; i++)
+        free(nodes->names[i]);
+    free(nodes->names);
+    *nodes = (struct nimc_nodes){0};
+}
+
+int nimc_nodes_find(const struct nimc_nodes *nodes, const char *name)
+{
+    for (uint32_t i = 0; i < nodes->count; i++)
+        if (strcmp(nodes->names[i], name) == 0)
+            return (int)i;
+    return -1;
+}
+
+char *nimc_nodes_format(const struct nimc_nodes *nodes, const struct nimc_cover *cover, uint32_t except)
+{
+    nimc_slurm_hostlist hosts = slurm_hostlist_create(NULL);
+
+    if (!hosts)
+        return NULL;
+    for (size_t i = 0; i < cover->count; i++)
+        for (uint32_t place = cover->ranges[i].first; place <= cover->ranges[i].last && place < nodes->count; place++)
+            if (place != except)
+                slurm_hostlist_push_host(hosts, nodes->names[place]);
+
+    char *text = slurm_hostlist_ranged_string_xmalloc(hosts);
+    char *list = text ? strdup(text) : NULL;
+    slurm_xfree((void **)&text);
+    slurm_hostlist_destroy(hosts);
+    return list;
+}

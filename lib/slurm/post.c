@@ -1,0 +1,176 @@
+#include "slurm/post.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/trust.h"
+#include "slurm/cluster.h"
+#include "slurm/compat.h"
+
+#define READ_DEADLINE_MS 1000
+#define FAULT_PAUSE_MS 10
+#define OPENING_S 3 /* a box refuses for a moment before it listens */
+
+static int box_address(struct sockaddr_un *address, const struct nimc_config *config, const char *name,
+                       struct nimc_error *err)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    if (!nimc_text_format(address->sun_path, sizeof(address->sun_path), "%s/record/%s", config->state_dir, name))
+        return nimc_fail(err, "state_dir %s is too long to hold a socket", config->state_dir);
+    return 0;
+}
+
+int nimc_post_open(struct nimc_box *box, const struct nimc_config *config, const char *name, struct nimc_error *err)
+{
+    struct sockaddr_un address;
+    struct stat status;
+    char dir[PATH_MAX];
+
+    *box = (struct nimc_box){.fd = -1};
+    if (box_address(&address, config, name, err) < 0 ||
+        nimc_trust_make_dir(nimc_path(dir, "%s/record", config->state_dir), 0711, err) < 0)
+        return -1;
+    unlink(address.sun_path);
+
+    /* Nobody can connect before listen(), by which time only root and SlurmUser may. */
+    box->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (box->fd < 0 || bind(box->fd, (const struct sockaddr *)&address, sizeof(address)) < 0 ||
+        chmod(address.sun_path, 0600) < 0 || chown(address.sun_path, nimc_slurm_user(), (gid_t)-1) < 0 ||
+        stat(address.sun_path, &status) < 0 || listen(box->fd, SOMAXCONN) < 0) {
+        (void)nimc_fail_errno(err, "%s", address.sun_path);
+        nimc_post_close(box);
+        return -1;
+    }
+    nimc_path(box->path, "%s", address.sun_path);
+    box->inode = status.st_ino;
+    return 0;
+}
+
+void nimc_post_close(struct nimc_box *box)
+{
+    struct stat status;
+
+    if (box->fd < 0)
+        return;
+    if (stat(box->path, &status) == 0 && status.st_ino == box->inode)
+        unlink(box->path);
+    close(box->fd);
+    box->fd = -1;
+}
+
+static bool is_abandoned(const struct sockaddr_un *address)
+{
+    struct stat status;
+
+    if (lstat(address->sun_path, &status) < 0 || !S_ISSOCK(status.st_mode) ||
+        llabs(time(NULL) - status.st_mtime) < OPENING_S)
+        return false;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return false;
+    bool is_refused = connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 && errno == ECONNREFUSED;
+    close(fd);
+    return is_refused;
+}
+
+void nimc_post_remove_abandoned(const struct nimc_config *config)
+{
+    struct sockaddr_un address;
+    char path[PATH_MAX];
+
+    if (nimc_trust_check(nimc_path(path, "%s/record", config->state_dir), NULL) < 0)
+        return;
+    DIR *dir = opendir(path);
+    /* A knock on the relay's box would have systemd start it. */
+    for (const char *name; (name = nimc_file_next_name(dir));)
+        if (strcmp(name, NIMC_POST_RELAY_BOX) != 0 && box_address(&address, config, name, NULL) == 0 &&
+            is_abandoned(&address))
+            unlink(address.sun_path);
+    if (dir)
+        closedir(dir);
+}
+
+static bool read_exactly(int fd, void *out, size_t size, int64_t deadline_ns)
+{
+    for (size_t used = 0; used < size;) {
+        if (nimc_clock_wait_fd(fd, POLLIN, deadline_ns) <= 0)
+            return false;
+        ssize_t count = read(fd, (char *)out + used, size - used);
+        if (count <= 0)
+            return false;
+        used += (size_t)count;
+    }
+    return true;
+}
+
+static bool is_privileged(uid_t uid)
+{
+    return uid == 0 || uid == nimc_slurm_user();
+}
+
+/* slurmd writes the sender's uid and the length first. Anybody who can connect could write any uid there, so the
+ * kernel's word on who did connect counts too. */
+static bool read_part(int fd, struct nimc_part *part)
+{
+    int64_t deadline_ns = nimc_clock_after_ms(READ_DEADLINE_MS);
+    char text[NIMC_PART_LIMIT_BYTES];
+    struct ucred peer;
+    socklen_t peer_size = sizeof(peer);
+    struct {
+        uint32_t uid, length;
+    } header;
+
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0 && is_privileged(peer.uid) &&
+           read_exactly(fd, &header, sizeof(header), deadline_ns) && is_privileged(ntohl(header.uid)) &&
+           ntohl(header.length) <= sizeof(text) && read_exactly(fd, text, ntohl(header.length), deadline_ns) &&
+           nimc_part_decode(text, ntohl(header.length), part, NULL) == 0;
+}
+
+bool nimc_post_receive(const struct nimc_box *box, int64_t deadline_ns, struct nimc_part *part)
+{
+    do {
+        if (nimc_clock_wait_fd(box->fd, POLLIN, deadline_ns) == 0)
+            return false;
+        int fd = accept4(box->fd, NULL, NULL, SOCK_CLOEXEC);
+        if (fd < 0) {
+            nimc_clock_sleep_until(nimc_clock_after_ms(FAULT_PAUSE_MS));
+            continue;
+        }
+        bool is_good = read_part(fd, part);
+        close(fd);
+        if (is_good)
+            return true;
+    } while (nimc_clock_ns() < deadline_ns);
+    return false;
+}
+
+int nimc_post_send(const struct nimc_config *config, const char *nodes, const char *name, const struct nimc_part *part,
+                   struct nimc_error *err)
+{
+    struct sockaddr_un address;
+    char text[NIMC_PART_LIMIT_BYTES];
+
+    int length = nimc_part_encode(part, text, err);
+    if (length < 0 || box_address(&address, config, name, err) < 0)
+        return -1;
+
+    /* Slurm frees the list, and puts that of the nodes that failed in its place. */
+    char *list = slurm_xstrdup(nodes);
+    int code = slurm_forward_data(&list, address.sun_path, (uint32_t)length, text);
+    int status = code == SLURM_SUCCESS
+                     ? 0
+                     : nimc_fail(err, "cannot reach %s on %.200s: %s", address.sun_path, list, slurm_strerror(code));
+    slurm_xfree((void **)&list);
+    return status;
+}
