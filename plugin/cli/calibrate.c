@@ -1,0 +1,238 @@
+#include "cli/calibrate.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "calibrate/campaign.h"
+#include "calibrate/mpi.h"
+#include "calibrate/plot.h"
+#include "cli/calibrate_parts.h"
+#include "cli/command.h"
+
+#define MOST_RUNS 100000
+#define LONGEST_MS (12 * 3600e3)
+
+struct arguments {
+    const char *part, *output, *peer, *device, *time, *runs, *workloads, *name, *json;
+    const char *mpi, *halo, *rma;
+    char rma_path[PATH_MAX];
+    struct nimc_mpi_command halo_command;
+};
+
+static volatile sig_atomic_t stop;
+
+static void note_stop(int signal_number)
+{
+    (void)signal_number;
+    stop = 1;
+}
+
+static int add_kernel(struct nimc_campaign *campaign, const char *name, struct nimc_error *err)
+{
+    char known[128] = "";
+
+    for (int i = 0; i < campaign->workload_count; i++)
+        if (strcasecmp(name, campaign->workloads[i].name) == 0)
+            return 0;
+    for (int kind = 0; kind < NIMC_KERNEL_COUNT; kind++) {
+        if (strcasecmp(name, nimc_kernel_name(kind)) == 0) {
+            struct nimc_workload *workload = &campaign->workloads[campaign->workload_count++];
+
+            workload->kind = kind;
+            nimc_text_copy(workload->name, sizeof(workload->name), nimc_kernel_name(kind));
+            return 0;
+        }
+        nimc_text_append(known, sizeof(known), "%s, ", nimc_kernel_name(kind));
+    }
+    return nimc_refuse(err, "unknown workload \"%.64s\"; choose from %sor none", name, known);
+}
+
+/* The name goes into CSV and Markdown as it is, so it keeps only what is plain text in both. */
+static int add_command(struct nimc_campaign *campaign, char **command, const char *name, struct nimc_error *err)
+{
+    struct nimc_workload *workload = &campaign->workloads[campaign->workload_count++];
+
+    workload->command = command;
+    nimc_text_copy(workload->name, sizeof(workload->name), name ? name : nimc_text_basename(command[0]));
+    for (char *at = workload->name; *at; at++)
+        if (!isalnum((unsigned char)*at) && (at == workload->name || !strchr(".-+", *at)))
+            *at = '_';
+    for (int kind = 0; kind < NIMC_KERNEL_COUNT; kind++)
+        if (!workload->name[0] || strcasecmp(workload->name, nimc_kernel_name(kind)) == 0)
+            return nimc_refuse(err, "the command cannot go by \"%s\"; give it another --name", workload->name);
+    if (workload > campaign->workloads && strcasecmp(workload->name, workload[-1].name) == 0)
+        return nimc_refuse(err, "--halo goes by \"halo\"; give the command another --name");
+    return 0;
+}
+
+static int add_mpi(struct arguments *given, struct nimc_campaign *campaign, struct nimc_error *err)
+{
+    if (!given->mpi && !given->halo)
+        return given->rma ? nimc_refuse(err, "--rma needs --mpi or --halo") : 0;
+    if (given->mpi && (given->peer || !given->mpi[strspn(given->mpi, " \t")] || !campaign->rig.device[0]))
+        return nimc_refuse(err, "--mpi takes the place of --peer, and needs a launcher and --device; for example "
+                                "--mpi 'mpirun -H n1,n2' --device mlx5_0");
+    if (nimc_mpi_find(given->rma_path, given->rma, err) < 0)
+        return -1;
+    if (given->mpi) {
+        campaign->rig.peer = given->mpi;
+        campaign->rig.rma = given->rma_path;
+    }
+    if (given->halo && nimc_mpi_halo(&given->halo_command, given->halo, given->rma_path, err) < 0)
+        return -1;
+    return given->halo ? add_command(campaign, given->halo_command.words, "halo", err) : 0;
+}
+
+static int read_arguments(struct arguments *given, char **command, struct nimc_campaign *campaign,
+                          struct nimc_error *err)
+{
+    char list[256], *rest = NULL;
+    uint64_t runs;
+    double ms;
+
+    if (given->part)
+        return nimc_refuse(err, "give --part once, and spell it out");
+    if (nimc_duration_parse(given->time, &ms, err) < 0)
+        return nimc_fail_within(err, "--time");
+    if (ms < 1e3 || ms > LONGEST_MS)
+        return nimc_refuse(err, "--time \"%.64s\" is not between 1s and 720min", given->time);
+    if (nimc_count_parse(given->runs, 1, MOST_RUNS, &runs, err) < 0)
+        return nimc_fail_within(err, "--runs");
+    if (given->device && !given->peer && !given->mpi)
+        return nimc_refuse(err, "--device needs --peer: alone, this node calibrates a private veth pair");
+    campaign->rig.seconds = ms / 1e3;
+    campaign->runs = runs;
+
+    for (int kind = 0; !given->workloads && kind < NIMC_KERNEL_COUNT; kind++)
+        (void)add_kernel(campaign, nimc_kernel_name(kind), err);
+    nimc_text_copy(list, sizeof(list), given->workloads ? given->workloads : "");
+    for (const char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+        if (strcasecmp(name, "none") != 0 && add_kernel(campaign, name, err) < 0)
+            return -1;
+    if (add_mpi(given, campaign, err) < 0 || (command[0] && add_command(campaign, command, given->name, err) < 0))
+        return -1;
+    return campaign->workload_count ? 0 : nimc_refuse(err, "there is nothing to run: name a workload or a command");
+}
+
+static json_t *level_to_json(const struct nimc_level *level)
+{
+    return json_pack("{so so so so so}", "quiet_bytes_per_s", nimc_json_number(level->quiet_bytes_per_s), "slope",
+                     nimc_json_number(level->slope), "core_price", nimc_json_number(level->core_price),
+                     "reserved_slowdown", nimc_json_number(level->reserved_slowdown), "crossover_bytes_per_s",
+                     nimc_json_number(level->crossover_bytes_per_s));
+}
+
+static void print_level(const struct nimc_level *level)
+{
+    char rate[NIMC_RATE_TEXT_SIZE];
+
+    printf("\nSTREAM triad in %s", level->name);
+    if (isnan(level->slope)) {
+        puts(": too few runs for a slope");
+        return;
+    }
+    printf(", %s when quiet\n  slope            %.1f bytes lost for each byte received\n",
+           nimc_rate_format(level->quiet_bytes_per_s, rate), level->slope);
+    if (!isnan(level->core_price))
+        printf("  price of a core  %+.1f%% of run time\n", (level->core_price - 1) * 100);
+    if (!isnan(level->crossover_bytes_per_s))
+        printf("  crossover        %s: a throttle to less beats a reserved core\n",
+               nimc_rate_format(level->crossover_bytes_per_s, rate));
+}
+
+static int report(const struct nimc_campaign *campaign, const struct nimc_data *data, const struct nimc_kind *kind,
+                  bool as_json, struct nimc_error *err)
+{
+    struct nimc_costs summary;
+    char plot[PATH_MAX];
+    bool is_complete = true;
+
+    if (nimc_costs_make(data, kind->node_type, &summary, err) < 0)
+        return -1;
+    if (summary.runs == 0)
+        return nimc_fail(err, "no run was finished; allow more --time");
+    int has_plot = nimc_plot_save(nimc_path_beside(plot, campaign->path, ".csv", ".svg"), data, &summary, err);
+    if (has_plot < 0)
+        return -1;
+    for (int i = 0; i < campaign->workload_count; i++)
+        is_complete &= campaign->workloads[i].runs >= campaign->runs;
+
+    if (as_json)
+        return nimc_json_print(
+            stdout,
+            json_pack("{ss ss sI sb so so so so}", "node_type", kind->node_type, "path_class", kind->path_class, "runs",
+                      (json_int_t)summary.runs, "complete", is_complete, "data", nimc_json_text(campaign->path), "plot",
+                      nimc_json_text(has_plot ? plot : NULL), "dram", level_to_json(&summary.levels[NIMC_LEVEL_DRAM]),
+                      "cache", level_to_json(&summary.levels[NIMC_LEVEL_CACHE])),
+            err);
+    printf("Node type %s: %zu runs", kind->node_type, summary.runs);
+    if (!isnan(summary.most_slowdown))
+        printf(", with slowdowns from %.2f to %.2f", summary.least_slowdown, summary.most_slowdown);
+    putchar('\n');
+    for (int i = 0; i < NIMC_LEVEL_COUNT; i++)
+        if (summary.levels[i].workload >= 0)
+            print_level(&summary.levels[i]);
+    if (has_plot)
+        printf("\nPlot: %s", plot);
+    printf("\n%s nimc train %s\n",
+           is_complete ? "Next:" : "The same command would add the remaining runs. Next:", campaign->path);
+    return 0;
+}
+
+int nimc_cli_calibrate(int argc, char **argv)
+{
+    struct arguments given = {.output = "calibration.csv", .time = "9min", .runs = "150"};
+    const struct nimc_cli_option options[] = {
+        {"part", "NAME", nimc_cli_calibrate_part_names(), &given.part, 0},
+        {"output", "FILE", "the CSV file to write, or to go on with (calibration.csv)", &given.output, 'o'},
+        {"peer", "LAUNCHER", "words that run the sender on another node, such as 'ssh n2'", &given.peer, 0},
+        {"device", "NAME", "where it arrives: an interface for UDP, a verbs device for RDMA writes", &given.device, 0},
+        {"mpi", "LAUNCHER", "send one-sided MPI puts; these words start a rank here and one on the peer", &given.mpi,
+         0},
+        {"halo", "LAUNCHER", "also time an MPI halo exchange, started here by these words", &given.halo, 0},
+        {"rma", "PROGRAM", "the site's own build of nimc-rma, for those two", &given.rma, 0},
+        {"time", "TIME", "stop after this long (9min)", &given.time, 0},
+        {"runs", "N", "stop once each workload has this many runs (150)", &given.runs, 0},
+        {"workloads", "LIST", "of stream-dram, stream-cache, sparse, compute, bulk-sync; or none", &given.workloads, 0},
+        {"name", "NAME", "what CMD is called in the data (its file's name)", &given.name, 0},
+        {"json", NULL, "print JSON", &given.json, 0},
+        {0},
+    };
+    const struct nimc_cli cli = {
+        "calibrate", "[-- CMD [ARG...]]",
+        "Measure what traffic costs on this type of node: probe, and time workloads and CMD, across rates and\n"
+        "actions. Run it as root on an idle node. Without --peer it uses a private veth pair and sends from a core.\n"
+        "This is the part \"traffic\". Another part runs only when --part names it, and has its own --help.",
+        options};
+    const struct sigaction on_stop = {.sa_handler = note_stop, .sa_flags = SA_RESTART};
+    struct nimc_workload workloads[NIMC_KERNEL_COUNT + 2] = {0};
+    struct nimc_config config;
+    struct nimc_data data = {0};
+    struct nimc_kind kind;
+    struct nimc_error err;
+    char **command = argv + nimc_cli_parse(&cli, argc, argv, &config);
+    config.patience_ms = NIMC_MAX_PATIENCE_MS; /* no job is waiting */
+    struct nimc_campaign campaign = {.rig = {&config, given.peer, given.device ? given.device : config.device, 0, NULL},
+                                     .path = given.output,
+                                     .workloads = workloads,
+                                     .stop = &stop,
+                                     .progress = stderr,
+                                     .shows_runs = isatty(STDERR_FILENO)};
+    int status = NIMC_EXIT_OK;
+
+    sigaction(SIGINT, &on_stop, NULL);
+    sigaction(SIGTERM, &on_stop, NULL);
+    sigaction(SIGHUP, &on_stop, NULL);
+    if (read_arguments(&given, command, &campaign, &err) < 0 || nimc_campaign_run(&campaign, &data, &kind, &err) < 0 ||
+        (stop && nimc_fail(&err, "stopped; the finished runs are in %s, and the same command goes on from there",
+                           given.output)) ||
+        report(&campaign, &data, &kind, given.json, &err) < 0)
+        status = nimc_cli_report(&err);
+    nimc_data_clear(&data);
+    return status;
+}

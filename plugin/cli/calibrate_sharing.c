@@ -1,0 +1,170 @@
+/* nimc calibrate --part sharing */
+#include <libgen.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "calibrate/sharing.h"
+#include "cli/calibrate_memory.h"
+#include "cli/command.h"
+#include "report/sharing_plot.h"
+
+#define LONGEST_MS (12 * 3600e3)
+
+struct arguments {
+    const char *output, *peer, *device, *time, *runs, *window, *json;
+};
+
+static volatile sig_atomic_t stop;
+
+static void note_stop(int signal_number)
+{
+    stop = signal_number;
+}
+
+static int read_arguments(const struct arguments *given, struct nimc_rig_request *rig,
+                          struct nimc_sharing_survey *survey, struct nimc_error *err)
+{
+    uint64_t runs;
+    double ms;
+
+    if (nimc_count_parse(given->runs, 1, NIMC_SHARING_MOST_RUNS, &runs, err) < 0)
+        return nimc_fail_within(err, "--runs");
+    if (nimc_window_parse(given->window, &survey->window_ms, err) < 0)
+        return nimc_fail_within(err, "--window");
+    if (nimc_duration_parse(given->time, &ms, err) < 0)
+        return nimc_fail_within(err, "--time");
+    if (ms < 1e3 || ms > LONGEST_MS)
+        return nimc_refuse(err, "--time \"%.64s\" is not between 1s and 720min", given->time);
+    if (given->device && !given->peer)
+        return nimc_refuse(err, "--device needs --peer: alone, this node calibrates a private veth pair");
+    survey->runs = (int)runs;
+    rig->seconds = ms / 1e3;
+    return 0;
+}
+
+/* Before minutes are spent on what could not be kept. */
+static int check_output(const char *path, struct nimc_error *err)
+{
+    struct nimc_sharing_file old;
+    char copy[PATH_MAX];
+
+    nimc_path(copy, "%s", path);
+    if (!path[0] || access(dirname(copy), W_OK) < 0)
+        return nimc_refuse(err, "--output \"%.200s\" is in no directory that can be written", path);
+    if (access(path, F_OK) < 0)
+        return 0;
+    if (nimc_sharing_file_load(path, &old, NULL) < 0)
+        return nimc_refuse(err, "%s is there already, and is no sharing model; remove it, or give another --output",
+                           path);
+    nimc_sharing_file_clear(&old);
+    return 0;
+}
+
+static void print_instance(const char *name, int numa, const struct nimc_sharing_instance *instance, int cores)
+{
+    char rate[NIMC_RATE_TEXT_SIZE];
+
+    printf("\nWith %s memory (NUMA node %d)\n", name, numa);
+    printf("  one core      %s\n", nimc_rate_format(instance->core, rate));
+    printf("  cores alone   at most %s, from %d on%s\n", nimc_rate_format(instance->alone_peak, rate),
+           instance->alone_cores, instance->alone_cores == cores ? "; more cores might get more" : "");
+    printf("  network       %s alone, and at least %.0f%% of that beside the cores\n",
+           nimc_rate_format(instance->network, rate), 100 * instance->floor_share);
+    printf("  together      at most %s, from %d on\n", nimc_rate_format(instance->shared_peak, rate),
+           instance->shared_cores);
+}
+
+static void print_errors(const char *name, struct nimc_bandwidths errors)
+{
+    if (!isnan(errors.compute))
+        printf("  %-26s cores %.1f%%, network %.1f%%\n", name, 100 * errors.compute, 100 * errors.network);
+}
+
+static void print_text(const struct nimc_sharing_file *file, const char *path, const char *plot)
+{
+    const struct nimc_sharing *model = &file->model;
+    const struct nimc_sharing_errors errors = nimc_sharing_score(model, file->points, file->point_count);
+
+    printf("Node type %s: up to %d of its %d cores computed\n", file->node_type, model->cores, file->node_cores);
+    print_instance("local", model->numa[0], &model->local, model->cores);
+    if (model->numa_count > model->local_count)
+        print_instance("remote", model->numa[model->local_count], &model->remote, model->cores);
+    printf("\nMean error on runs that the model was not fitted to: %.1f%%\n", 100 * errors.average);
+    print_errors("at the fitted placements", errors.fitted_placements);
+    print_errors("at other placements", errors.other_placements);
+    printf("\nModel: %s\nPlot: %s\nNext: name the model, or its directory, as sharing_model in nimc.conf\n", path,
+           plot);
+}
+
+static int keep(const struct nimc_sharing_file *file, const char *path, bool as_json, struct nimc_error *err)
+{
+    const struct nimc_sharing_view view = {file->model.cores, NIMC_EVERY_PLACE, NIMC_EVERY_PLACE};
+    json_t *json = nimc_sharing_file_to_json(file);
+    char plot[PATH_MAX];
+    int status = json ? nimc_json_save(path, json, 0644, err) : nimc_fail_memory(err);
+
+    if (status == 0)
+        status = nimc_sharing_plot_save(nimc_path(plot, "%s.svg", path), file, view, err);
+    if (status == 0 && as_json) {
+        json_object_set_new(json, "model", nimc_json_text(path));
+        json_object_set_new(json, "plot", nimc_json_text(plot));
+        return nimc_json_print(stdout, json, err);
+    }
+    if (status == 0)
+        print_text(file, path, plot);
+    json_decref(json);
+    return status;
+}
+
+static int calibrate(const struct arguments *given, const struct nimc_rig_request *request,
+                     const struct nimc_sharing_survey *survey, struct nimc_error *err)
+{
+    struct nimc_sharing_file file = {0};
+    struct nimc_rig rig;
+    char path[PATH_MAX];
+    int status = nimc_rig_open(&rig, request, err);
+
+    if (status == 0) {
+        nimc_sharing_file_find(path, given->output, nimc_kind_of(&rig.node, &rig.nic).node_type);
+        status = check_output(path, err) < 0 ? -1 : nimc_sharing_calibrate(&rig, survey, &file, err);
+    }
+    nimc_rig_close(&rig);
+    if (status == 0)
+        status = keep(&file, path, given->json, err);
+    nimc_sharing_file_clear(&file);
+    return status;
+}
+
+int nimc_cli_calibrate_sharing(int argc, char **argv)
+{
+    struct arguments given = {.output = ".", .time = "30min", .runs = "3", .window = "200ms"};
+    const struct nimc_cli_option options[] = {
+        {"output", "PATH", "the model, or a directory that gets NODE_TYPE.sharing (.)", &given.output, 'o'},
+        {"peer", "LAUNCHER", "words that run the sender on another node, such as 'ssh n2'", &given.peer, 0},
+        {"device", "NAME", "where it arrives: an interface for UDP, a verbs device for RDMA writes", &given.device, 0},
+        {"runs", "N", "of each measurement to fit to, and as many to hold out (3)", &given.runs, 0},
+        {"window", "TIME", "how long one measurement takes (200ms)", &given.window, 0},
+        {"time", "TIME", "give up after this long (30min)", &given.time, 0},
+        {"json", NULL, "print JSON", &given.json, 0},
+        {0},
+    };
+    const struct nimc_cli cli = {
+        "calibrate", NULL,
+        "The part \"sharing\": measure how computing cores and arriving traffic share this type of node's memory.\n"
+        "Run it as root on an idle node. The traffic is unlimited. Without --peer it crosses a private veth pair.",
+        options};
+    const struct sigaction on_stop = {.sa_handler = note_stop, .sa_flags = SA_RESTART};
+    struct nimc_sharing_survey survey = {.stop = &stop, .progress = isatty(STDERR_FILENO) ? stderr : NULL};
+    struct nimc_config config;
+    struct nimc_error err;
+
+    (void)nimc_cli_parse(&cli, argc, argv, &config);
+    struct nimc_rig_request request = {&config, given.peer, given.device ? given.device : config.device, 0, NULL};
+    sigaction(SIGINT, &on_stop, NULL);
+    sigaction(SIGTERM, &on_stop, NULL);
+    sigaction(SIGHUP, &on_stop, NULL);
+    if (read_arguments(&given, &request, &survey, &err) < 0 || calibrate(&given, &request, &survey, &err) < 0)
+        return nimc_cli_report(&err);
+    return NIMC_EXIT_OK;
+}

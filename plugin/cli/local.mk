@@ -1,0 +1,8 @@
+# Each subcommand's file is linked into the program that has the libraries it needs; nimc itself has none
+# but the readers of JSON and of the configuration.
+CLI_FILES = plugin/cli/command.c plugin/cli/command.h
+
+bin_PROGRAMS += nimc
+nimc_SOURCES = plugin/cli/main.c plugin/cli/compare.c plugin/cli/compare.h \
+	plugin/cli/doctor.c plugin/cli/doctor.h plugin/cli/switch.c plugin/cli/switch.h $(CLI_FILES)
+nimc_LDADD = $(BASE_LIBS)

@@ -1,0 +1,101 @@
+/* The nimc command. It links no compute library: each subcommand runs in the helper that has what it needs. */
+#include "config.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/install.h"
+#include "cli/command.h"
+#include "cli/compare.h"
+#include "cli/doctor.h"
+#include "cli/switch.h"
+
+static const struct {
+    const char *name;
+    const char *helper; /* NULL for those in own_commands */
+    const char *about;
+} commands[] = {
+    {"run", "nimc-agent", "run a command as nimc would run a task, without Slurm"},
+    {"plan", "nimc-agent", "show what nimc would do, on this node or any other"},
+    {"compare", NULL, "time your own program under each action"},
+    {"probe", "nimc-agent", "measure the traffic's cost on this node, now"},
+    {"calibrate", "nimc-calibrate", "measure what traffic costs on this type of node"},
+    {"train", "nimc-sensor", "fit a model to calibration data, or build the site's history"},
+    {"predict", "nimc-sensor", "query a model, or the analytic estimates"},
+    {"diagnose", "nimc-diagnose", "find the data that contends for memory bandwidth between NUMA nodes"},
+    {"load", "nimc-load", "send or receive test traffic"},
+    {"report", "nimc-recorder", "show what nimc recorded in the accounting database"},
+    {"monitor", "nimc-monitor", "show the fabric's ports over time, or pass them to the site's monitoring"},
+    {"doctor", NULL, "check the install, and say how to mend it"},
+    {"restore", "nimc-agent", "undo what a crash left on this node"},
+    {"off", NULL, "keep nimc out of the jobs on this node, or on all"},
+    {"on", NULL, "let it back in"},
+};
+
+/* These must work on a login node, or on an install that is broken. */
+static const struct nimc_cli_command own_commands[] = {
+    {"compare", nimc_cli_compare},
+    {"doctor", nimc_cli_doctor},
+    {"off", nimc_cli_off},
+    {"on", nimc_cli_on},
+};
+
+static void print_usage(FILE *out)
+{
+    (void)fputs("Usage: nimc COMMAND [OPTION...]\n\n"
+                "Keeps arriving network traffic from slowing the jobs on a node.\n"
+                "Jobs ask for it with: srun | sbatch | salloc --nimc=" NIMC_MODE_CHOICES "\n\nCommands:\n",
+                out);
+    for (size_t i = 0; i < NIMC_COUNT(commands); i++)
+        (void)fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].about);
+    (void)fputs("\nEach takes --help. \"nimc --version\" prints the version.\n", out);
+}
+
+static int run_helper(const char *helper, char **argv)
+{
+    char path[PATH_MAX];
+
+    argv[0] = (char *)nimc_install_helper(path, helper);
+    execv(path, argv);
+    if (errno == ENOENT)
+        (void)fprintf(stderr, "nimc: %s needs %s, which is not installed here; it is in the package nimc\n", argv[1],
+                      path);
+    else
+        (void)fprintf(stderr, "nimc: cannot run %s: %s\n", path, strerror(errno));
+    return NIMC_EXIT_FAILED;
+}
+
+/* The history comes from the accounting records, and needs none of the libraries that a model does. */
+static bool trains_history(char **argv)
+{
+    for (char **word = argv + 2; strcmp(argv[1], "train") == 0 && *word && strcmp(*word, "--") != 0; word++)
+        if (strcmp(*word, "--history") == 0)
+            return true;
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return NIMC_EXIT_BAD_INPUT;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_usage(stdout);
+        return NIMC_EXIT_OK;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+        puts(PACKAGE_STRING);
+        return NIMC_EXIT_OK;
+    }
+    if (trains_history(argv))
+        return run_helper("nimc-recorder", argv);
+    for (size_t i = 0; i < NIMC_COUNT(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].helper ? run_helper(commands[i].helper, argv)
+                                      : nimc_cli_dispatch(own_commands, NIMC_COUNT(own_commands), argc, argv);
+    (void)fprintf(stderr, "nimc: unknown command \"%s\"; see nimc --help\n", argv[1]);
+    return NIMC_EXIT_BAD_INPUT;
+}

@@ -1,0 +1,126 @@
+/* nimc off and nimc on. They need no agent, no daemon and no valid configuration. */
+#include "cli/switch.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/switch.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "doctor/plugstack.h"
+#include "step/breaker.h"
+
+static void parse(const struct nimc_cli *cli, int argc, char **argv)
+{
+    struct nimc_config config;
+    struct nimc_error fault;
+
+    (void)nimc_cli_parse_leniently(cli, argc, argv, &config, &fault);
+}
+
+static bool stat_switch_dir(const struct nimc_config_source *source, struct stat *status)
+{
+    char path[PATH_MAX];
+    char dir[PATH_MAX];
+
+    nimc_switch_path(path, NIMC_SWITCH_CLUSTER, source);
+    return stat(nimc_path(dir, "%.*s.", (int)(nimc_text_basename(path) - path), path), status) == 0;
+}
+
+/* The configuration that the steps read is the one that the plugstack line names. `doubt` says why they may not look
+ * where `source` puts the cluster's switch, or is empty. */
+static void follow_line(struct nimc_config_source *source, struct nimc_plugstack *line, struct nimc_error *doubt)
+{
+    struct nimc_error fault;
+    struct stat ours;
+    struct stat theirs;
+    char path[PATH_MAX];
+    bool has_line = nimc_plugstack_find(line, &fault) == 0;
+    struct nimc_config_source steps = {.settings = line->settings, .setting_count = line->setting_count};
+
+    *source = steps;
+    source->path = nimc_cli_config_option();
+    doubt->text[0] = '\0';
+    if (!has_line && !source->path)
+        (void)nimc_fail(doubt, "%s; name the steps' nimc.conf with --config", fault.text);
+    else if (has_line && source->path &&
+             !(stat_switch_dir(source, &ours) && stat_switch_dir(&steps, &theirs) && ours.st_dev == theirs.st_dev &&
+               ours.st_ino == theirs.st_ino))
+        (void)nimc_fail(doubt, "by %s:%d they look for %s; leave out --config", line->file, line->line,
+                        nimc_switch_path(path, NIMC_SWITCH_CLUSTER, &steps));
+}
+
+static int report_doubt(const char *deed, const struct nimc_config_source *source, const struct nimc_error *doubt)
+{
+    char path[PATH_MAX];
+
+    nimc_cli_say("%s is %s, but the steps may not look there: %s", nimc_switch_path(path, NIMC_SWITCH_CLUSTER, source),
+                 deed, doubt->text);
+    return NIMC_EXIT_FAILED;
+}
+
+int nimc_cli_off(int argc, char **argv)
+{
+    const char *cluster = NULL;
+    const char *reason = "";
+    const struct nimc_cli_option options[] = {
+        {"cluster", NULL, "every node that shares the directory of nimc.conf", &cluster, 0},
+        {"reason", "TEXT", "what to tell those who ask for nimc", &reason, 0},
+        {0},
+    };
+    const struct nimc_cli cli = {
+        .name = "off",
+        .about = "Keep nimc out of the jobs on this node until \"nimc on\", also across reboots. New steps run\n"
+                 "unchanged at once, and running steps' changes are undone within seconds. Needs root.",
+        .options = options,
+    };
+    struct nimc_plugstack line;
+    struct nimc_config_source source = {0};
+    struct nimc_error doubt = {0};
+    struct nimc_error err;
+    char path[PATH_MAX];
+
+    parse(&cli, argc, argv);
+    if (cluster)
+        follow_line(&source, &line, &doubt);
+
+    enum nimc_switch which = cluster ? NIMC_SWITCH_CLUSTER : NIMC_SWITCH_NODE;
+    if (nimc_switch_turn_off(which, &source, reason, &err) < 0)
+        return nimc_cli_report(&err);
+    if (doubt.text[0])
+        return report_doubt("written", &source, &doubt);
+    if (cluster)
+        printf("nimc is off on every node that sees %s.\n", nimc_switch_path(path, which, &source));
+    else
+        puts("nimc is off on this node.");
+    return NIMC_EXIT_OK;
+}
+
+int nimc_cli_on(int argc, char **argv)
+{
+    const char *cluster = NULL;
+    const struct nimc_cli_option options[] = {{"cluster", NULL, "end a \"nimc off --cluster\"", &cluster, 0}, {0}};
+    const struct nimc_cli cli = {
+        .name = "on",
+        .about = "End a \"nimc off\" on this node, and let it try again if it has stopped after failures. Needs root.",
+        .options = options,
+    };
+    struct nimc_plugstack line;
+    struct nimc_config_source source = {0};
+    struct nimc_error doubt = {0};
+    struct nimc_error err;
+
+    parse(&cli, argc, argv);
+    follow_line(&source, &line, &doubt);
+    if (nimc_switch_turn_on(cluster ? NIMC_SWITCH_CLUSTER : NIMC_SWITCH_NODE, &source, &err) < 0 ||
+        (!cluster && nimc_breaker_reset(NIMC_DEFAULT_STATE_DIR, &err) < 0))
+        return nimc_cli_report(&err);
+    if (cluster && doubt.text[0])
+        return report_doubt("gone", &source, &doubt);
+    if (nimc_switch_any_is_off(&source, &err))
+        printf("That switch is on, but %s\n", err.text);
+    else
+        puts(cluster ? "nimc is on, except on nodes that are off by themselves." : "nimc is on on this node.");
+    return NIMC_EXIT_OK;
+}
