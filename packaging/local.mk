@@ -1,0 +1,10 @@
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-slurm='$(with_slurm)' --with-lightgbm='$(LIGHTGBM_DIR)'
+
+EXTRA_DIST += .ci .clang-format .clang-tidy .gitignore packaging
+
+# EXTRA_DIST would add to these folders whatever has been built in them.
+dist-hook:
+	tar -c -C '$(srcdir)' --exclude=.deps --exclude=.dirstamp --exclude=__pycache__ --exclude='*~' \
+		--exclude='tests/unit/*.[ao]' --exclude='tests/unit/*.so' --exclude='tests/unit/*_test' \
+		--exclude='tests/unit/*_test.log' --exclude='tests/unit/*_test.trs' docs tests | \
+		tar -x -C '$(distdir)' --skip-old-files --no-same-owner

@@ -1,0 +1,3 @@
+repo:
+  namespace: nimc
+  api: v2.0
