@@ -1,0 +1,11 @@
+/* What nimc compare reads of a program's error output. */
+#include "fuzz.h"
+
+#include "compare/run.h"
+
+FUZZ_TARGET(decision)
+{
+    struct nimc_timed_run run = {0};
+
+    REQUIRE(!nimc_contest_read_decision(text, &run) || (unsigned)run.action < NIMC_ACTION_COUNT);
+}

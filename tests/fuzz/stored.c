@@ -1,0 +1,122 @@
+/* What nimc writes for itself: the journal, the count of failures, the spool, records and the history. */
+#include "fuzz.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "act/reserve.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "record/entry.h"
+#include "record/history.h"
+#include "record/ledger.h"
+#include "record/part.h"
+#include "record/spool.h"
+#include "step/breaker.h"
+
+/* The input is the array of leases, of this boot. */
+FUZZ_TARGET(journal)
+{
+    const struct nimc_holder holder = nimc_holder_of(getpid(), 7);
+    struct nimc_journal journal;
+    struct nimc_nic nic;
+    char boot[64];
+    char *whole;
+
+    REQUIRE(nimc_file_get("/proc/sys/kernel/random/boot_id", boot, sizeof(boot)) == 0);
+    (void)nimc_journal_restore(fuzz_dir(), &(struct nimc_release){.everyone = true}, &journal, NULL);
+    /* A holder with "me" in it is alive. */
+    const char *me = strstr(text, "\"me\"");
+    int length = asprintf(&whole, "{\"version\":1,\"boot\":\"%s\",\"leases\":%.*s\"pid\":%d,\"start\":%llu%s}", boot,
+                          me ? (int)(me - text) : 0, text, holder.pid, (unsigned long long)holder.start_ticks,
+                          me ? me + strlen("\"me\"") : "");
+    REQUIRE(length > 0 && nimc_nic_init(&nic, "eth0", NULL) == 0);
+    (void)fuzz_write(nimc_text_basename(journal.path), whole, (size_t)length);
+    if (fuzz_accepted(nimc_journal_open(&journal, fuzz_dir(), &fuzz_err))) {
+        nimc_reserve_standing(&journal, &nic, nic.local_cpus);
+        (void)fuzz_accepted(nimc_journal_hold(&journal, NIMC_RESERVE_LEASE, &holder, &fuzz_err) ? 0 : -1);
+        (void)fuzz_accepted(nimc_journal_release(&journal, &(struct nimc_release){.job_id = 7}, &fuzz_err));
+        nimc_journal_close(&journal);
+    }
+    unlink(journal.path);
+    nimc_nic_clear(&nic);
+    free(whole);
+}
+
+FUZZ_TARGET(failures)
+{
+    (void)fuzz_write("failures", text, size);
+    (void)fuzz_accepted(
+        nimc_breaker_admits(fuzz_dir(), &(struct nimc_config_source){.path = ""}, 5000, &fuzz_err) ? 0 : -1);
+}
+
+/* Whatever was read must make a record that fits, has only its own characters, and can be read again. */
+static void check_record(const struct nimc_summary *summary)
+{
+    struct nimc_summary again;
+    char entry[NIMC_ENTRY_SIZE];
+
+    nimc_entry_format(summary, entry, sizeof(entry));
+    REQUIRE(!entry[strspn(entry, "abcdefghijklmnopqrstuvwxyz0123456789.,:=_-/")]);
+    REQUIRE(nimc_entry_read(entry, &again) == NIMC_ENTRY_GOOD);
+}
+
+FUZZ_TARGET(record)
+{
+    struct nimc_summary summary, sum;
+
+    if (nimc_entry_read(text, &summary) != NIMC_ENTRY_GOOD)
+        return;
+    check_record(&summary);
+    sum = summary;
+    nimc_summary_merge(&sum, &summary);
+    (void)nimc_summary_update(&sum, &summary);
+    check_record(&sum);
+
+    char *field = nimc_entry_splice(text, &sum, &fuzz_err);
+    (void)fuzz_accepted(field ? 0 : -1);
+    free(field);
+}
+
+FUZZ_TARGET(part)
+{
+    char encoded[NIMC_PART_LIMIT_BYTES];
+    struct nimc_part part;
+
+    if (!fuzz_accepted(nimc_part_decode(text, size, &part, &fuzz_err)))
+        return;
+    check_record(&part.summary);
+    int length = nimc_part_encode(&part, encoded, &fuzz_err);
+    REQUIRE(!fuzz_accepted(length) || nimc_part_decode(encoded, (size_t)length, &part, NULL) == 0);
+}
+
+static void add_outcome(const struct nimc_outcome *outcome, void *ledger)
+{
+    nimc_ledger_add(ledger, outcome);
+}
+
+FUZZ_TARGET(spool)
+{
+    char slots[2][1024] = {""};
+    struct nimc_ledger ledger = {0};
+    struct nimc_summary summary;
+
+    for (size_t i = 0; i < NIMC_COUNT(slots) && text; i++)
+        nimc_text_copy(slots[i], sizeof(slots[i]), strsep(&text, "\n"));
+    int fd = open(fuzz_write("steps", (const char *)slots, sizeof(slots)), O_RDONLY | O_CLOEXEC);
+    (void)fuzz_accepted(nimc_spool_read(fd, add_outcome, &ledger, &fuzz_err));
+    close(fd);
+    nimc_ledger_finish(&ledger, &summary);
+    if (!nimc_summary_is_empty(&summary))
+        check_record(&summary);
+}
+
+FUZZ_TARGET(history)
+{
+    struct nimc_history history = {.uid = 1000};
+
+    if (fuzz_accepted(nimc_history_read(fuzz_write("history", text, size), &history, &fuzz_err)) && history.count > 0)
+        (void)nimc_history_add(&history, &history.launches[0].profile, 1700000000);
+}

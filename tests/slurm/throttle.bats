@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Throttling by traffic control: whose packets queue, and what is left afterwards. The rate's accuracy is a benchmark.
+# shellcheck disable=SC2016,SC2154  # expanded by the job's shell; show() sets them
+
+bats_require_minimum_version 1.5.0
+
+load step
+
+setup_file() { cluster_start; }
+teardown_file() { cluster_stop; }
+
+setup() {
+    step_setup
+    TARGET=$(on login getent hosts n2-fab | cut -d' ' -f1)
+}
+
+teardown() {
+    on n1 tc qdisc del dev fab0 root 2>/dev/null || true
+    step_teardown
+}
+
+# The bytes that have gone through the throttles on n1.
+queued_bytes() {
+    on n1 tc -stats -json qdisc | jq -e 'map(select(.dev | startswith("nimc-q")).bytes) | add'
+}
+
+has_queued() {
+    (($(queued_bytes) >= $1))
+}
+
+# throttled SCRIPT: run it in a throttled step on n1, which then waits at the gate. Sets STEP.
+throttled() {
+    as-user srun --quiet -w n1 --nimc=throttle --nimc-rate=50MB/s sh -c "$1; : >\$0.done; $WAIT" "$GATE" 3>&- &
+    STEP=$!
+    wait_until test -e "$GATE.done"
+}
+
+@test "tasks are told the rate; the site's min_rate is its default and its floor" {
+    show "$(as-user srun -w n1 --nimc=throttle --nimc-rate='4 Gbit' sh -c "$SHOW")"
+    [[ $action == throttle && $rate == 500000000 ]]
+    run -0 as-user srun --quiet -w n1 --nimc=throttle true
+    [[ ${#lines[@]} == 1 && $output == *"(no-rate)"* ]]
+    configure 'min_rate = 100MB/s'
+    [[ $(as-user srun -w n1 --nimc=throttle printenv NIMC_RATE) == 100000000 ]]
+    [[ $(as-user srun -w n1 --nimc=throttle --nimc-rate=1MB/s printenv NIMC_RATE) == 100000000 ]]
+}
+
+@test "only the step's own packets queue, and the site's discipline stays and carries them" {
+    on n1 tc qdisc add dev fab0 root handle 7: htb default 1
+    arrived() { (($(on n2 cat /sys/class/net/fab0/statistics/rx_bytes) >= $1)); }
+    before=$(on n2 cat /sys/class/net/fab0/statistics/rx_bytes)
+    throttled "nimc-load send --to $TARGET:9000 --rate unlimited --bytes 5000000 --seconds 30"
+    wait_until --timeout 20 has_queued 5000000
+    wait_until arrived $((before + 5000000))
+    on n1 nimc-load send --to "$TARGET:9000" --rate unlimited --bytes 20000000 --seconds 30
+    (($(queued_bytes) < 6000000))
+    (($(on n1 tc -stats -json qdisc show dev fab0 root | jq '.[0].bytes') >= 25000000))
+    rm "$GATE"
+    wait "$STEP"
+    [[ $(on n1 tc qdisc show dev fab0) == "qdisc htb 7: root"* && $(on n1 tc qdisc show dev fab0 | wc -l) == 1 ]]
+}
+
+@test "packets for Slurm's own ports never queue" {
+    port=$(on login scontrol show config | awk '$1 == "SlurmdPort" { print $3 }')
+    throttled "bash -c 'head -c 4000 /dev/zero >/dev/udp/$TARGET/$port; head -c 2000 /dev/zero >/dev/udp/$TARGET/9000'"
+    wait_until has_queued 2000
+    run ! has_queued 4000
+}
+
+@test "nobody waits for a queue's packets under the journal's lock" {
+    throttled "until [ -e \$0.slow ]; do : >\$0.done; sleep 0.05; done
+        for i in 1 2 3; do bash -c 'head -c 1000 /dev/zero >/dev/udp/$TARGET/9000'; done; : >\$0.sent"
+    queue=$(on n1 ls /sys/class/net | grep '^nimc-q')
+    on n1 tc qdisc change dev "$queue" root tbf rate 8bit burst 1600 limit 100000
+    : >"$GATE.slow"
+    wait_until test -e "$GATE.sent"
+    on n1 strace -y -o "$GATE.trace" -e 'trace=/flock|fcntl|close|nanosleep' -p "$(agents)" 2>"$GATE.strace" 3>&- &
+    tracer=$!
+    wait_until grep -q attached "$GATE.strace"
+    rm "$GATE"
+    wait "$STEP" "$tracer"
+    awk '/journal\.lock/ { held = !/^close/; locks++ } /nanosleep/ { sleeps[held + 0]++ }
+        END { exit !(locks && sleeps[0] && !sleeps[1]) }' "$GATE.trace"
+}
+
+@test "a killed agent's throttle is removed with its cgroup when the step ends" {
+    throttled 'sed -n "s/^0:://p" /proc/self/cgroup >group'
+    group=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET)$(<group)
+    [[ $group == */nimc.* && -d $group ]]
+    on n1 kill -KILL "$(agents)"
+    rm "$GATE"
+    wait "$STEP"
+    node_as_found
+    [[ ! -e $group ]]
+}
+
+@test "auto throttles a step that has declared a rate once it sends much faster, and not before" {
+    job=$(submit -n"$CPUS" <<<"
+        srun --nimc=auto --nimc-rate=50MB/s sh -c 'echo \$NIMC_ACTION >>actions
+            nimc-load send --to $TARGET:9000 --rate 1GB/s --segment 8000 --seconds 60 & $WAIT; kill \$!' $GATE")
+    wait_until --timeout 20 has_queued 1000000
+    rm "$GATE"
+    record_has "$job" action=throttle reason=background
+    [[ $(sort -u actions) == none ]]
+}
+
+@test "several interfaces share one queue" {
+    configure 'device = fab0, mgmt0'
+    other=$(on login getent hosts n2 | cut -d' ' -f1)
+    throttled "for to in $TARGET $other; do nimc-load send --to \$to:9000 --rate unlimited --bytes 1000000; done"
+    wait_until --timeout 20 has_queued 2000000
+}

@@ -1,0 +1,328 @@
+/* What a reservation changes and puts back, on a made-up tree and with a stand-in for irqbalance. */
+#include "tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "act/hold.h"
+#include "act/irqbalance.h"
+#include "act/reserve.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "node/affinity.h"
+
+#define UNBOUND "sys/devices/virtual/workqueue/cpumask"
+
+static struct nimc_error err;
+static struct nimc_journal journal;
+static hwloc_bitmap_t set;
+static pid_t child;
+
+static int setup(void **state)
+{
+    if (test_dir_setup(state) < 0)
+        return -1;
+    set = hwloc_bitmap_alloc();
+    tree_interface("eth0");
+    tree_hardware("net/eth0", "igb", 10, "eth0, eth0-rx-0, eth0-rx-1, eth0-tx-0");
+    test_write("sys/class/infiniband/rxe0/parent", "eth0\n");
+    test_write(UNBOUND, "ff\n");
+    return nimc_journal_open(&journal, test_path("state"), &err);
+}
+
+static void end_child(void)
+{
+    if (child > 0 && kill(child, SIGKILL) == 0)
+        waitpid(child, NULL, 0);
+    child = 0;
+}
+
+static int teardown(void **state)
+{
+    end_child();
+    nimc_journal_close(&journal);
+    hwloc_bitmap_free(set);
+    return tree_teardown(state);
+}
+
+static int try_reserve(struct nimc_nic *nic, const char *cpus, pid_t pid)
+{
+    struct nimc_holder holder = nimc_holder_of(pid, 0);
+
+    assert_ok(nimc_cpus_parse(cpus, set, &err), &err);
+    int status = nimc_reserve(&journal, test_dir(), nic, set, &holder, &err);
+    nimc_reserve_standing(&journal, nic, set);
+    return status;
+}
+
+static struct nimc_nic *reserve(const char *config, const char *cpus)
+{
+    struct nimc_nic *nic = tree_find(test_dir(), config);
+
+    assert_ok(try_reserve(nic, cpus, getpid()), &err);
+    return nic;
+}
+
+/* From the file alone, as the epilog would. */
+static void restore(void)
+{
+    nimc_journal_close(&journal);
+    assert_ok(nimc_journal_restore(test_path("state"), &(struct nimc_release){.everyone = true}, NULL, &err), &err);
+    assert_ok(nimc_journal_open(&journal, test_path("state"), &err), &err);
+}
+
+static const char *masks(void)
+{
+    static char text[64];
+    char name[PATH_MAX];
+
+    text[0] = '\0';
+    for (int irq = 10; irq <= 13; irq++)
+        nimc_text_append(text, sizeof(text), "%s ", test_read(nimc_path(name, "proc/irq/%d/smp_affinity", irq)));
+    nimc_text_append(text, sizeof(text), "%s", test_read("sys/class/net/eth0/queues/rx-0/rps_cpus"));
+    return text;
+}
+
+/* A sealed file refuses a write with EPERM, as a managed interrupt does. */
+static int manage(const char *name)
+{
+    int fd = memfd_create("mask", MFD_ALLOW_SEALING);
+    char path[PATH_MAX];
+
+    assert_int_equal(write(fd, "01\n", 3), 3);
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_WRITE), 0);
+    assert_int_equal(unlink(test_path(name)), 0);
+    test_link(name, nimc_path(path, "/proc/self/fd/%d", fd));
+    return fd;
+}
+
+static void only_the_receive_side_moves(void **state)
+{
+    (void)state;
+    reserve("device = rxe0", "2-3");
+    assert_string_equal(masks(), "ff c c ff c");
+
+    /* A later step finds how wide the work was before. */
+    struct nimc_nic *nic = tree_find(test_dir(), "device = eth0");
+    nic->lanes = 0;
+    nimc_reserve_standing(&journal, nic, set);
+    assert_list(nic->standing_cpus, "2-3");
+    assert_int_equal(nic->lanes, 2);
+    restore();
+    assert_string_equal(masks(), "ff ff ff ff 00");
+}
+
+static void rps_carries_a_managed_interrupts_packets(void **state)
+{
+    int fd = manage("proc/irq/11/smp_affinity");
+
+    (void)state;
+    reserve("device = rxe0", "2");
+    assert_string_equal(masks(), "ff 01 4 ff 4");
+    assert_false(nimc_reserve_has_setting(&journal, test_path("proc/irq/11/smp_affinity")));
+    close(fd);
+}
+
+static void a_nic_that_cannot_join_leaves_the_others_reservation_whole(void **state)
+{
+    (void)state;
+    tree_hardware("infiniband/hfi1_0", "hfi1", 20, "hfi1_0 kctxt1, hfi1_0 kctxt2");
+    int fd = manage("proc/irq/21/smp_affinity");
+    reserve("device = rxe0", "2");
+
+    struct nimc_nic *nic = tree_find(test_dir(), "device = hfi1_0");
+    assert_int_equal(try_reserve(nic, "2", getppid()), -1);
+    assert_int_equal(err.cause, EPERM);
+    assert_list(nic->standing_cpus, "");
+    assert_list(set, "2");
+    assert_string_equal(test_read("proc/irq/20/smp_affinity"), "ff");
+    assert_string_equal(masks(), "ff 4 4 ff 4");
+    close(fd);
+}
+
+static int hold_threads(const struct nimc_nic *nic, bool owns_node)
+{
+    struct nimc_kthreads threads = {0};
+
+    assert_ok(nimc_kthreads_scan(test_dir(), &threads, &err), &err);
+    int count = nimc_hold_threads(&journal, test_dir(), nic, &threads, owns_node, &err);
+    nimc_kthreads_clear(&threads);
+    return count;
+}
+
+static void unbound_work_moves_only_when_seen_and_on_a_node_of_ones_own(void **state)
+{
+    const struct nimc_nic *nic = reserve("device = rxe0", "2");
+
+    (void)state;
+    tree_thread(70, "kworker/u16:1-events_unbound", true, 0, 0, 1);
+    tree_thread(71, "kworker/u16:2+rxe_wq", false, 0, 0, 1);
+    assert_int_equal(hold_threads(nic, true), 0);
+    tree_thread(72, "kworker/u16:3+rxe_wq", true, 0, 0, 1);
+    assert_int_equal(hold_threads(nic, false), 0);
+    test_write(UNBOUND, "03\n");
+    assert_int_equal(hold_threads(nic, true), 0);
+    test_write(UNBOUND, "ff\n");
+    assert_int_equal(hold_threads(nic, true), 1);
+    assert_int_equal(hold_threads(nic, true), 0);
+    assert_string_equal(test_read(UNBOUND), "4");
+    restore();
+    assert_string_equal(test_read(UNBOUND), "ff");
+}
+
+static void a_workqueue_with_its_own_mask_moves_alone(void **state)
+{
+    (void)state;
+    test_write("sys/devices/virtual/workqueue/acme/cpumask", "ff\n");
+    tree_thread(70, "kworker/u16:1-acme", true, 0, 0, 1);
+    assert_int_equal(hold_threads(reserve("device = eth0\n[driver ethernet]\nworkqueues = acme", "2"), false), 1);
+    assert_string_equal(test_read("sys/devices/virtual/workqueue/acme/cpumask"), "4");
+    assert_string_equal(test_read(UNBOUND), "ff");
+}
+
+static void a_napi_thread_is_bound_and_put_back(void **state)
+{
+    char before[NIMC_CPUS_TEXT_SIZE];
+    char cpu[16];
+
+    (void)state;
+    assert_int_equal(nimc_affinity_get(0, set), 0);
+    if (hwloc_bitmap_weight(set) < 2)
+        skip();
+    nimc_cpus_format(set, before);
+    nimc_text_format(cpu, sizeof(cpu), "%d", hwloc_bitmap_last(set));
+    if ((child = fork()) == 0) {
+        close(journal.lock);
+        _exit(pause());
+    }
+
+    const struct nimc_nic *nic = reserve("device = rxe0", cpu);
+    tree_thread(child, "napi/eth0-b-8193", true, 0, 0, nimc_process_start_ticks(child));
+    assert_int_equal(hold_threads(nic, false), 0);
+    tree_thread(child, "napi/eth0-8193", true, 0, 0, nimc_process_start_ticks(child));
+    assert_int_equal(hold_threads(nic, false), 1);
+    assert_int_equal(nimc_affinity_get(child, set), 0);
+    assert_list(set, cpu);
+    restore();
+    assert_int_equal(nimc_affinity_get(child, set), 0);
+    assert_list(set, before);
+}
+
+static void play_irqbalance(int listener)
+{
+    char bans[512] = " 5";
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(journal.lock);
+    for (int fd; (fd = accept(listener, NULL, NULL)) >= 0; close(fd)) {
+        char command[500] = "";
+        char answer[4096] = "SLEEP 10 ";
+        const char *list;
+
+        if (read(fd, command, sizeof(command) - 1) > 0 && (list = nimc_text_after(command, "settings ban irqs"))) {
+            nimc_text_copy(bans, sizeof(bans), strcmp(list, " NONE") == 0 ? "" : list);
+            continue;
+        }
+        for (list = bans; (list = strchr(list, ' ')); list++)
+            nimc_text_append(answer, sizeof(answer), "IRQ %.*s LOAD 0 DIFF 0 CLASS 0 ", (int)strcspn(list + 1, " "),
+                             list + 1);
+        nimc_text_append(answer, sizeof(answer), "BANNED 00000000");
+        if (write(fd, answer, strlen(answer)) < 0)
+            break;
+    }
+    _exit(1);
+}
+
+/* It starts with interrupt 5 banned. Returns its socket. */
+static const char *start_irqbalance(void)
+{
+    static char path[PATH_MAX];
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    test_write("run/irqbalance/irqbalance4194301.sock", "left by a dead one");
+    assert_false(nimc_irqbalance_find(test_dir(), path));
+    test_write("proc/4194302/comm", "irqbalance\n");
+    assert_true(
+        nimc_text_copy(address.sun_path, sizeof(address.sun_path), test_path("run/irqbalance/irqbalance4194302.sock")));
+    assert_int_equal(bind(listener, (struct sockaddr *)&address, sizeof(address)), 0);
+    assert_int_equal(listen(listener, 1), 0);
+    if ((child = fork()) == 0)
+        play_irqbalance(listener);
+    close(listener);
+    assert_true(nimc_irqbalance_find(test_dir(), path));
+    return path;
+}
+
+static const char *bans(const char *path)
+{
+    assert_ok(nimc_irqbalance_get_bans(path, set, &err), &err);
+    return tree_list(set);
+}
+
+static void others_bans_stay_whenever_they_were_made(void **state)
+{
+    const char *path = start_irqbalance();
+
+    (void)state;
+    assert_ok(nimc_hold_off_irqbalance(&journal, path, reserve("device = rxe0", "2"), &err), &err);
+    assert_string_equal(bans(path), "5,11-12");
+    hwloc_bitmap_set(set, 99);
+    assert_ok(nimc_irqbalance_set_bans(path, set, &err), &err);
+    restore();
+    assert_string_equal(bans(path), "5,99");
+}
+
+static void an_irqbalance_that_has_ended_needs_no_undoing(void **state)
+{
+    const char *path = start_irqbalance();
+
+    (void)state;
+    assert_ok(nimc_hold_off_irqbalance(&journal, path, reserve("device = rxe0", "2"), &err), &err);
+    end_child();
+    restore();
+    assert_int_equal(access(journal.path, F_OK), -1);
+}
+
+static void too_many_to_ban_are_put_back_instead(void **state)
+{
+    const char *path = start_irqbalance();
+    struct nimc_nic *nic = reserve("device = rxe0", "2");
+
+    (void)state;
+    hwloc_bitmap_set_range(nic->irqs, 100, 299);
+    assert_int_equal(nimc_hold_off_irqbalance(&journal, path, nic, &err), -1);
+    assert_int_equal(err.cause, E2BIG);
+    assert_string_equal(bans(path), "5");
+
+    test_write("proc/irq/12/smp_affinity", "80\n");
+    assert_int_equal(nimc_hold_interrupts(&journal), 1);
+    assert_string_equal(masks(), "ff 4 4 ff 4");
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+    const struct CMUnitTest tests[] = {
+        TEST(only_the_receive_side_moves),
+        TEST(rps_carries_a_managed_interrupts_packets),
+        TEST(a_nic_that_cannot_join_leaves_the_others_reservation_whole),
+        TEST(unbound_work_moves_only_when_seen_and_on_a_node_of_ones_own),
+        TEST(a_workqueue_with_its_own_mask_moves_alone),
+        TEST(a_napi_thread_is_bound_and_put_back),
+        TEST(others_bans_stay_whenever_they_were_made),
+        TEST(an_irqbalance_that_has_ended_needs_no_undoing),
+        TEST(too_many_to_ban_are_put_back_instead),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

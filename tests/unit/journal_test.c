@@ -1,0 +1,255 @@
+/* Reservations as leases, on a made-up system tree. */
+#include "support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "act/reserve.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "node/devices.h"
+
+#define RPS "sys/class/net/eth0/queues/rx-0/rps_cpus"
+#define FLOWS "sys/class/net/eth0/queues/rx-0/rps_flow_cnt"
+#define IRQ "proc/irq/41/smp_affinity"
+
+static struct nimc_error err;
+
+static int make_tree(void **state)
+{
+    if (test_dir_setup(state) < 0)
+        return -1;
+    test_write(RPS, "00000000,00000001\n");
+    test_write(FLOWS, "4096\n");
+    test_write(IRQ, "00000000,000000ff\n");
+    test_write("sys/class/net/eth0/device/msi_irqs/41", "msix\n");
+    return 0;
+}
+
+static int reserve(const char *list, pid_t pid, uint32_t job_id)
+{
+    struct nimc_holder holder = nimc_holder_of(pid, job_id);
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    struct nimc_journal journal;
+    struct nimc_nic nic;
+
+    assert_ok(nimc_cpus_parse(list, cpus, &err), &err);
+    assert_ok(nimc_device_read(test_dir(), "eth0", &nic, &err), &err);
+    int status = nimc_journal_open(&journal, test_path("state"), &err);
+    if (status == 0)
+        status = nimc_reserve(&journal, test_dir(), &nic, cpus, &holder, &err);
+    nimc_journal_close(&journal);
+    nimc_nic_clear(&nic);
+    hwloc_bitmap_free(cpus);
+    return status;
+}
+
+static struct nimc_journal restore(struct nimc_release release)
+{
+    struct nimc_journal after;
+
+    assert_ok(nimc_journal_restore(test_path("state"), &release, &after, &err), &err);
+    return after;
+}
+
+static void assert_as_found(void)
+{
+    assert_string_equal(test_read(RPS), "00000000,00000001");
+    assert_string_equal(test_read(FLOWS), "4096");
+    assert_string_equal(test_read(IRQ), "00000000,000000ff");
+}
+
+static void the_last_holder_restores(void **state)
+{
+    (void)state;
+    assert_ok(reserve("33", getpid(), 7), &err);
+    assert_string_equal(test_read(RPS), "2,00000000");
+    assert_string_equal(test_read(FLOWS), "0");
+    assert_string_equal(test_read(IRQ), "2,00000000");
+    assert_ok(reserve("33", getppid(), 8), &err);
+
+    assert_int_equal(restore((struct nimc_release){.pid = getpid()}).undone, 0);
+    assert_string_equal(test_read(IRQ), "2,00000000");
+    struct nimc_journal after = restore((struct nimc_release){.job_id = 8});
+    assert_int_equal(after.undone, 3);
+    assert_as_found();
+    assert_int_equal(access(after.path, F_OK), -1);
+}
+
+static void a_second_core_is_refused_and_the_first_stays(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+    assert_int_equal(reserve("3", getppid(), 8), -1);
+    assert_contains(err.text, "CPU 2 reserved already");
+    assert_string_equal(test_read(IRQ), "4");
+}
+
+static void a_dead_holders_lease_ends_and_a_living_ones_does_not(void **state)
+{
+    pid_t child = fork();
+
+    (void)state;
+    if (child == 0)
+        _exit(pause());
+    assert_ok(reserve("2", child, 0), &err);
+    int undone_while_alive = restore((struct nimc_release){0}).undone;
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    assert_int_equal(undone_while_alive, 0);
+    assert_int_equal(restore((struct nimc_release){0}).undone, 3);
+    assert_as_found();
+}
+
+static void somebody_elses_later_value_stays(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+    test_write(IRQ, "00000000,00000010\n");
+    test_write(RPS, "00000000,00000004\n"); /* nimc's own value, as the kernel pads it */
+    assert_int_equal(restore((struct nimc_release){.job_id = 7}).lost, 1);
+    assert_string_equal(test_read(IRQ), "00000000,00000010");
+    assert_string_equal(test_read(RPS), "00000000,00000001");
+}
+
+static void edit_journal(const char *key, json_t *value)
+{
+    struct nimc_journal after = restore((struct nimc_release){0});
+    json_t *root = json_load_file(after.path, 0, NULL);
+
+    assert_int_equal(json_object_set_new(root, key, value), 0);
+    assert_ok(nimc_json_save(after.path, root, 0644, &err), &err);
+    json_decref(root);
+}
+
+static void another_boots_journal_is_not_replayed(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+    edit_journal("boot", json_string("before"));
+    assert_int_equal(restore((struct nimc_release){.everyone = true}).undone, 0);
+    assert_string_equal(test_read(IRQ), "4");
+}
+
+static void a_later_releases_journal_is_left_alone(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+    edit_journal("version", json_integer(99));
+    assert_int_equal(reserve("2", getpid(), 7), -1);
+    assert_contains(err.text, "version 99 is from a later nimc");
+}
+
+/* A sealed file reads well and refuses every write, even root's. Returns its descriptor. */
+static int seal(const char *name, const char *value)
+{
+    int fd = memfd_create("setting", MFD_ALLOW_SEALING);
+    char sealed[PATH_MAX];
+
+    assert_int_equal(write(fd, value, strlen(value)), strlen(value));
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_WRITE), 0);
+    assert_int_equal(unlink(test_path(name)), 0);
+    test_link(name, nimc_path(sealed, "/proc/self/fd/%d", fd));
+    return fd;
+}
+
+static void a_refused_change_takes_the_others_back(void **state)
+{
+    int fd = seal(FLOWS, "64\n");
+
+    (void)state;
+    assert_int_equal(reserve("2", getpid(), 7), -1);
+    assert_int_equal(err.cause, EPERM);
+    assert_string_equal(test_read(RPS), "00000000,00000001");
+    assert_int_equal(access(restore((struct nimc_release){0}).path, F_OK), -1);
+    close(fd);
+}
+
+static void a_journal_that_others_can_write_is_not_replayed(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+    assert_int_equal(chmod(restore((struct nimc_release){0}).path, 0666), 0);
+    assert_int_equal(nimc_journal_restore(test_path("state"), &(struct nimc_release){.job_id = 7}, NULL, &err), -1);
+    assert_contains(err.text, "others can write");
+    assert_string_equal(test_read(IRQ), "4");
+}
+
+static void a_damaged_journal_is_refused_unless_a_reboot_has_undone_it(void **state)
+{
+    const struct nimc_journal after = restore((struct nimc_release){0});
+
+    (void)state;
+    test_write(after.path + strlen(test_dir()) + 1, "{\"version\": 1, \"bo");
+    assert_int_equal(reserve("2", getpid(), 7), -1);
+    assert_contains(err.text, "damaged");
+    assert_int_equal(utimensat(AT_FDCWD, after.path, (struct timespec[2]){{.tv_sec = 1}, {.tv_sec = 1}}, 0), 0);
+    assert_ok(reserve("2", getpid(), 7), &err);
+}
+
+static void nimcs_own_value_is_never_taken_for_the_nodes(void **state)
+{
+    (void)state;
+    assert_ok(reserve("2", getpid(), 7), &err);
+
+    /* The undoing fails for a while, as when the old CPU has no free vector. */
+    int fd = seal(IRQ, "4\n");
+    assert_int_equal(nimc_journal_restore(test_path("state"), &(struct nimc_release){.job_id = 7}, NULL, &err), -1);
+    assert_int_equal(reserve("3", getpid(), 8), -1);
+    assert_contains(err.text, "an earlier change could not be undone");
+    test_write(IRQ, "4\n");
+    close(fd);
+    assert_ok(reserve("3", getpid(), 8), &err);
+    (void)restore((struct nimc_release){.job_id = 8});
+    assert_as_found();
+}
+
+/* An agent is an orphan, and whoever has adopted it may take a while to reap it. */
+static void a_draft_goes_once_its_writer_has_ended_though_it_is_not_reaped(void **state)
+{
+    char ended[PATH_MAX];
+    char living[PATH_MAX];
+    siginfo_t how;
+    pid_t writer = fork();
+
+    (void)state;
+    if (writer == 0)
+        _exit(0);
+    assert_int_equal(waitid(P_PID, (id_t)writer, &how, WEXITED | WNOWAIT), 0);
+    test_write(nimc_path(ended, "state/.nimc-draft-%d.abcdef", writer), "");
+    test_write(nimc_path(living, "state/.nimc-draft-%d.abcdef", getpid()), "");
+    (void)restore((struct nimc_release){0});
+    assert_int_equal(access(test_path(ended), F_OK), -1);
+    assert_int_equal(access(test_path(living), F_OK), 0);
+
+    assert_int_equal(waitpid(writer, NULL, 0), writer);
+    test_write(ended, "");
+    (void)restore((struct nimc_release){0});
+    assert_int_equal(access(test_path(ended), F_OK), -1);
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, make_tree, test_dir_teardown)
+    const struct CMUnitTest tests[] = {
+        TEST(the_last_holder_restores),
+        TEST(a_second_core_is_refused_and_the_first_stays),
+        TEST(a_dead_holders_lease_ends_and_a_living_ones_does_not),
+        TEST(somebody_elses_later_value_stays),
+        TEST(another_boots_journal_is_not_replayed),
+        TEST(a_later_releases_journal_is_left_alone),
+        TEST(a_refused_change_takes_the_others_back),
+        TEST(a_journal_that_others_can_write_is_not_replayed),
+        TEST(a_damaged_journal_is_refused_unless_a_reboot_has_undone_it),
+        TEST(nimcs_own_value_is_never_taken_for_the_nodes),
+        TEST(a_draft_goes_once_its_writer_has_ended_though_it_is_not_reaped),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

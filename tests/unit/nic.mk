@@ -1,0 +1,17 @@
+NIC_TEST_FILES = tests/unit/tree.c tests/unit/tree.h
+
+check_PROGRAMS += tests/unit/devices_test
+tests_unit_devices_test_SOURCES = tests/unit/devices_test.c $(NIC_TEST_FILES)
+tests_unit_devices_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)
+
+check_PROGRAMS += tests/unit/captures_test
+tests_unit_captures_test_SOURCES = tests/unit/captures_test.c $(NIC_TEST_FILES)
+tests_unit_captures_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)
+
+check_PROGRAMS += tests/unit/hold_test
+tests_unit_hold_test_SOURCES = tests/unit/hold_test.c $(NIC_TEST_FILES)
+tests_unit_hold_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)
+
+check_PROGRAMS += tests/unit/upkeep_test
+tests_unit_upkeep_test_SOURCES = tests/unit/upkeep_test.c $(NIC_TEST_FILES)
+tests_unit_upkeep_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)

@@ -1,0 +1,180 @@
+/* What no plan may do, on random nodes and steps. */
+#include "world.h"
+
+#include <stdlib.h>
+
+#define SEEDS 10000
+
+static struct nimc_node node;
+static struct nimc_nic nic;
+static struct nimc_step step;
+static struct nimc_prediction prediction;
+static struct nimc_plan plan;
+static hwloc_bitmap_t scratch;
+static struct nimc_error err;
+
+static void make_job(void)
+{
+    hwloc_bitmap_t special = hwloc_bitmap_alloc();
+
+    do {
+        hwloc_bitmap_zero(special);
+        hwloc_bitmap_zero(scratch);
+        if (world_one_in(3))
+            world_pick_cores(&node, node.cpus, 6, special);
+        world_pick_cores(&node, node.cpus, world_one_in(3) ? 2 : 1, scratch);
+        hwloc_bitmap_andnot(scratch, scratch, special);
+    } while (hwloc_bitmap_iszero(scratch));
+    world_make_step(&node, scratch, special, &step);
+    hwloc_bitmap_free(special);
+
+    if (world_one_in(5))
+        step.mode = (enum nimc_mode)world_below(NIMC_MODE_COUNT);
+    step.may_shrink |= step.mode == NIMC_MODE_RESERVE;
+    if (world_one_in(4))
+        step.ranks = world_one_in(2) ? NIMC_RANKS_HIDDEN : NIMC_RANKS_SEEN;
+    if (world_one_in(3))
+        world_pick_cores(&node, step.job_cpus, 3, step.busy_cpus);
+    if (world_one_in(4)) {
+        hwloc_bitmap_zero(step.reach_cpus);
+        for (int i = 0; i < step.task_count; i++)
+            hwloc_bitmap_or(step.reach_cpus, step.reach_cpus, step.task_cpus[i]);
+        world_pick_cores(&node, step.job_cpus, 2, step.reach_cpus);
+    }
+    step.may_steer = !world_one_in(8);
+    step.rate_bytes_per_s = world_one_in(3) ? 1e8 : 0;
+}
+
+static void make_nic(struct nimc_nic *each)
+{
+    assert_ok(nimc_nic_init(each, "nic", &err), &err);
+    world_place_nic(&node, each);
+    each->path = world_one_in(4) ? (enum nimc_path)world_below(3) : NIMC_PATH_ONLOAD;
+    each->movable = !world_one_in(6);
+    if (world_one_in(5))
+        hwloc_bitmap_copy(each->standing_cpus, node.cores[world_below(node.core_count)].cpus);
+    if (world_one_in(3) && (each->next = malloc(sizeof(*each))))
+        make_nic(each->next);
+}
+
+static void make_facts(void)
+{
+    static struct nimc_cpu_prediction hot;
+
+    world_make_node(&node, world_one_in(10) ? 64 : 6);
+    make_job();
+    make_nic(&nic);
+    hwloc_bitmap_copy(step.standing_cpus, nic.standing_cpus);
+    prediction = NIMC_PREDICTION_NONE;
+    prediction.elsewhere = 1;
+    if (world_one_in(3))
+        return;
+    hot.cpu = prediction.driver_cpu = hwloc_bitmap_first(node.cores[world_below(node.core_count)].cpus);
+    hot.slowdown = 1 + world_below(300) / 100.0;
+    prediction.has_traffic = true;
+    prediction.cpus = &hot;
+    prediction.cpu_count = 1;
+    prediction.error_share = 0.1;
+}
+
+static void check_reservation(void)
+{
+    hwloc_bitmap_or(scratch, step.job_cpus, step.special_cpus);
+    assert_property(hwloc_bitmap_isincluded(plan.reserved_cpus, scratch));
+    assert_property(!hwloc_bitmap_intersects(plan.reserved_cpus, step.busy_cpus));
+    hwloc_bitmap_copy(scratch, plan.reserved_cpus);
+    nimc_node_widen_to_cores(&node, scratch);
+    assert_property(hwloc_bitmap_isequal(scratch, plan.reserved_cpus));
+    assert_property((plan.action == NIMC_ACTION_RESERVE) == !hwloc_bitmap_iszero(plan.reserved_cpus));
+    assert_property(step.ranks != NIMC_RANKS_HIDDEN || hwloc_bitmap_isincluded(plan.reserved_cpus, step.special_cpus));
+    assert_property(!plan.steers || (step.may_steer && plan.action == NIMC_ACTION_RESERVE));
+    if (!plan.steers)
+        return;
+
+    const int *core = plan.nic_cores;
+    NIMC_NICS_FOREACH(each, &nic) {
+        hwloc_const_bitmap_t cpus = node.cores[*core++].cpus;
+
+        if (!hwloc_bitmap_iszero(each->standing_cpus)) {
+            assert_property(hwloc_bitmap_isequal(cpus, each->standing_cpus));
+            continue;
+        }
+        assert_property(hwloc_bitmap_isincluded(cpus, plan.reserved_cpus));
+        assert_property(step.owns_node || hwloc_bitmap_isincluded(cpus, step.special_cpus) ||
+                        hwloc_bitmap_isequal(cpus, step.standing_cpus));
+    }
+}
+
+static void check_task(int task)
+{
+    hwloc_const_bitmap_t before = step.task_cpus[task];
+    hwloc_const_bitmap_t after = plan.task_cpus[task];
+    int sharers = 0;
+
+    if (plan.action != NIMC_ACTION_RESERVE || step.ranks == NIMC_RANKS_SEEN) {
+        assert_property(hwloc_bitmap_isequal(after, before));
+        return;
+    }
+    assert_property(!hwloc_bitmap_iszero(after) && !hwloc_bitmap_intersects(after, plan.reserved_cpus));
+    hwloc_bitmap_andnot(scratch, after, before);
+    assert_property(hwloc_bitmap_isincluded(scratch, step.reach_cpus));
+    assert_property(!hwloc_bitmap_intersects(scratch, step.busy_cpus));
+    assert_property(!step.is_pinned || hwloc_bitmap_iszero(scratch));
+
+    /* Never two busy threads where there was one. */
+    for (int other = 0; other < step.task_count; other++) {
+        bool shared = hwloc_bitmap_intersects(before, step.task_cpus[other]);
+
+        assert_property(shared || !hwloc_bitmap_intersects(after, plan.task_cpus[other]));
+        sharers += shared;
+    }
+    int demand = sharers * step.cpus_per_task;
+    if (plan.shrunk_task >= 0 && hwloc_bitmap_intersects(before, step.task_cpus[plan.shrunk_task]))
+        demand -= step.cpus_per_task - plan.shrunk_cpus;
+    assert_property(hwloc_bitmap_weight(after) >= demand || hwloc_bitmap_weight(after) == hwloc_bitmap_weight(before));
+}
+
+static void check_consent(void)
+{
+    bool may_act = step.mode != NIMC_MODE_OFF && step.mode != NIMC_MODE_OBSERVE;
+
+    assert_property(may_act || plan.action == NIMC_ACTION_NONE);
+    assert_property(plan.shrunk_task < 0 || step.may_shrink);
+    assert_property(plan.rate_bytes_per_s == (plan.action == NIMC_ACTION_THROTTLE ? step.rate_bytes_per_s : 0));
+    assert_property(plan.action != NIMC_ACTION_THROTTLE || plan.rate_bytes_per_s > 0);
+}
+
+static void no_plan_harms_the_job_or_its_neighbours(void **state)
+{
+    static const enum nimc_reason wanted[] = {NIMC_REASON_IDLE_CORE, NIMC_REASON_SPECIALIZED_CORE,
+                                              NIMC_REASON_SHRUNK,    NIMC_REASON_SHARED,
+                                              NIMC_REASON_PACKED,    NIMC_REASON_REQUESTED};
+    unsigned seen[NIMC_REASON_COUNT] = {0};
+
+    (void)state;
+    scratch = hwloc_bitmap_alloc();
+    for (unsigned seed = 1; seed <= world_seed_count(SEEDS); seed++) {
+        world_seed(seed);
+        make_facts();
+        assert_ok(nimc_decide(&(struct nimc_facts){&node, &nic, &step, &prediction}, &plan, &err), &err);
+        check_reservation();
+        check_consent();
+        for (int task = 0; task < step.task_count; task++)
+            check_task(task);
+        seen[plan.reason]++;
+        nimc_plan_clear(&plan);
+        nimc_step_clear(&step);
+        nimc_nic_clear(&nic);
+        nimc_node_clear(&node);
+    }
+    hwloc_bitmap_free(scratch);
+    for (size_t i = 0; i < NIMC_COUNT(wanted); i++)
+        assert_true(seen[wanted[i]] >= 50);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_plan_harms_the_job_or_its_neighbours)};
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,78 @@
+#include "tree.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "node/devices.h"
+
+static struct nimc_nic found;
+
+void tree_put(const char *text, const char *format, ...)
+{
+    char name[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(name, sizeof(name), format, arguments);
+    va_end(arguments);
+    test_write(name, text);
+}
+
+void tree_hardware(const char *device, const char *driver, int first_irq, const char *irq_names)
+{
+    char name[NIMC_DRIVER_TEXT_SIZE];
+    char path[PATH_MAX];
+
+    test_link(nimc_path(path, "sys/class/%s/device/driver", device), driver);
+    for (int irq = first_irq; nimc_list_next(&irq_names, name); irq++) {
+        tree_put("msix\n", "sys/class/%s/device/msi_irqs/%d", device, irq);
+        tree_put(name, "sys/kernel/irq/%d/actions", irq);
+        tree_put("ff\n", "proc/irq/%d/smp_affinity", irq);
+    }
+}
+
+void tree_interface(const char *name)
+{
+    tree_put("02:00:00:00:00:01\n", "sys/class/net/%s/address", name);
+    tree_put("up\n", "sys/class/net/%s/operstate", name);
+    tree_put("00\n", "sys/class/net/%s/queues/rx-0/rps_cpus", name);
+}
+
+void tree_thread(pid_t tid, const char *name, bool is_kernel, int ticks, int cpu, uint64_t start_ticks)
+{
+    char line[512];
+
+    nimc_text_format(line, sizeof(line),
+                     "%d (%s) S 2 0 0 0 -1 %d 0 0 0 0 0 %d 0 0 20 0 1 0 %llu 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 %d 0 0\n",
+                     tid, name, is_kernel ? 0x208040 : 0x400100, ticks, (unsigned long long)start_ticks, cpu);
+    tree_put(line, "proc/%d/stat", tid);
+    tree_put(line, "proc/%d/task/%d/stat", tid, tid);
+}
+
+struct nimc_nic *tree_find(const char *root, const char *config)
+{
+    static struct nimc_config site;
+    struct nimc_device_query query = {.root = root, .site = &site.drivers, .names = site.device};
+    struct nimc_traffic traffic;
+    struct nimc_error err;
+
+    nimc_nic_clear(&found);
+    assert_ok(nimc_config_load(&site, &(struct nimc_config_source){.path = test_write("nimc.conf", config)}, &err),
+              &err);
+    assert_ok(nimc_device_find(&query, &found, &traffic, &err), &err);
+    return &found;
+}
+
+int tree_teardown(void **state)
+{
+    nimc_nic_clear(&found);
+    return test_dir_teardown(state);
+}
+
+const char *tree_list(hwloc_const_bitmap_t set)
+{
+    static char text[NIMC_CPUS_TEXT_SIZE];
+
+    return nimc_cpus_format(set, text);
+}

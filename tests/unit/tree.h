@@ -1,0 +1,34 @@
+/* Making up a system tree in test_dir(). */
+#ifndef NIMC_TESTS_TREE_H
+#define NIMC_TESTS_TREE_H
+
+#include "support.h"
+
+#include <sys/types.h>
+
+#include "facts/nic.h"
+
+/* Write `text` to the file whose name is formatted. */
+void tree_put(const char *text, const char *format, ...) NIMC_PRINTF(2);
+
+/* The hardware of a device such as "net/eth0": its kernel driver, and interrupts from `first_irq` on with the names
+ * in that list, each allowed on CPUs 0-7. */
+void tree_hardware(const char *device, const char *driver, int first_irq, const char *irq_names);
+
+/* An interface that is up, with one receive queue. */
+void tree_interface(const char *name);
+
+/* A kernel thread, or else a process of one thread. */
+void tree_thread(pid_t tid, const char *name, bool is_kernel, int ticks, int cpu, uint64_t start_ticks);
+
+/* Find devices in `root`, without a glance. `config` is the text of nimc.conf. The result lasts until the next call. */
+struct nimc_nic *tree_find(const char *root, const char *config);
+
+/* test_dir_teardown(), which also frees that result. */
+int tree_teardown(void **state);
+#define tree_test(test) cmocka_unit_test_setup_teardown(test, test_dir_setup, tree_teardown)
+
+const char *tree_list(hwloc_const_bitmap_t set);
+#define assert_list(set, expected) assert_string_equal(tree_list(set), expected)
+
+#endif
