@@ -97,16 +97,30 @@ static int time_side(struct nimc_bench *bench, struct nimc_workload *workload, s
     return 0;
 }
 
+/* Time `loaded`, and then `spread` unless that is NULL, between quiet stretches. Returns 1 if nothing can spread. */
 static int interleave(struct nimc_bench *bench, struct nimc_workload *workload, struct nimc_traffic_kind kind,
-                      struct side *quiet, struct side *loaded, struct nimc_error *err)
+                      struct side *quiet, struct side *loaded, struct side *spread, struct nimc_error *err)
 {
     for (int round = 0; round <= (workload->command ? 1 : KERNEL_ROUNDS); round++) {
-        if ((round > 0 && time_side(bench, workload, kind, loaded, err) < 0) ||
-            nimc_testbed_send(bench->bed, 0, (struct nimc_traffic_kind){0}, err) < 0)
+        if (round > 0 && time_side(bench, workload, kind, loaded, err) < 0)
+            return -1;
+        if (round > 0 && spread) {
+            int status = nimc_testbed_spread(bench->bed, spread->threads, err);
+
+            if (status == 0)
+                status = time_side(bench, workload, kind, spread, err);
+            if (nimc_testbed_spread(bench->bed, 0, status < 0 ? NULL : err) < 0)
+                return -1;
+            if (status != 0)
+                return status;
+        }
+        if (nimc_testbed_send(bench->bed, 0, (struct nimc_traffic_kind){0}, err) < 0)
             return -1;
         nimc_clock_sleep_until(nimc_clock_after_ms(loaded->drain_ms));
         if (time_side(bench, workload, kind, quiet, err) < 0)
             return -1;
+        if (round == 0)
+            bench->bed->busiest_queue = -1;
     }
     return 0;
 }
@@ -156,7 +170,7 @@ static int price_a_core(struct nimc_bench *bench, struct nimc_workload *workload
     struct side fewer = {.threads = bench->bed->core_count - 1, .ms = LOADED_MS};
 
     row->action = NIMC_ACTION_RESERVE;
-    if (interleave(bench, workload, (struct nimc_traffic_kind){0}, &all, &fewer, err) < 0)
+    if (interleave(bench, workload, (struct nimc_traffic_kind){0}, &all, &fewer, NULL, err) < 0)
         return -1;
     describe(workload, &all, &fewer, row->fields);
     return 0;
@@ -172,28 +186,8 @@ static double space_barriers(struct nimc_workload *workload, double passes_per_s
     return passes * 1e6 / passes_per_s;
 }
 
-/* Each round times the workload with the work at home, spread, and without traffic. Returns 1 if nothing can spread. */
-static int interleave_spreading(struct nimc_bench *bench, struct nimc_workload *workload, struct nimc_traffic_kind kind,
-                                struct side *quiet, struct side *home, struct side *spread, struct nimc_error *err)
-{
-    int status = time_side(bench, workload, kind, quiet, err);
-
-    bench->bed->busiest_queue = -1;
-    for (int round = 0; status == 0 && round < KERNEL_ROUNDS; round++) {
-        if (time_side(bench, workload, kind, home, err) < 0)
-            return -1;
-        if ((status = nimc_testbed_spread(bench->bed, spread->threads, err)) == 0)
-            status = time_side(bench, workload, kind, spread, err);
-        if (nimc_testbed_spread(bench->bed, 0, status < 0 ? NULL : err) < 0 ||
-            nimc_testbed_send(bench->bed, 0, (struct nimc_traffic_kind){0}, status < 0 ? NULL : err) < 0)
-            return -1;
-        if (status == 0)
-            status = time_side(bench, workload, kind, quiet, err);
-    }
-    return status;
-}
-
-/* With only two or three cores and no peer, it shares them with the sender or the sink. Returns 1 as above. */
+/* With only two or three cores and no peer, the workload shares them with the sender or the sink. Returns 1 if nothing
+ * can spread. */
 static int run_spread(struct nimc_bench *bench, struct nimc_workload *workload, const struct nimc_scenario *scenario,
                       double rate_bytes_per_s, struct nimc_row *row, struct nimc_error *err)
 {
@@ -212,7 +206,7 @@ static int run_spread(struct nimc_bench *bench, struct nimc_workload *workload, 
                         .rate_bytes_per_s = rate_bytes_per_s,
                         .ms = fmax(LOADED_MS, LEAST_BARRIERS * barrier_us / 1e3)};
     struct side spread = home;
-    const int status = interleave_spreading(bench, workload, kind, &quiet, &home, &spread, err);
+    const int status = interleave(bench, workload, kind, &quiet, &home, &spread, err);
 
     (void)space_barriers(workload, 1, 0);
     if (status != 0)
@@ -270,7 +264,7 @@ static int run_with_traffic(struct nimc_bench *bench, struct nimc_workload *work
             return -1;
     }
 
-    int status = interleave(bench, workload, kind, &quiet, &loaded, err);
+    int status = interleave(bench, workload, kind, &quiet, &loaded, NULL, err);
     if (reserves && nimc_testbed_reserve(bed, false, status < 0 ? NULL : err) < 0)
         status = -1;
     if (status == 0)
