@@ -257,29 +257,43 @@ int nimc_testbed_send(struct nimc_testbed *bed, double rate_bytes_per_s, struct 
     return 0;
 }
 
-/* As a step would: under a lease, so that "nimc restore" or the next job undoes it if calibration is killed. */
-static int take_lease(struct nimc_testbed *bed, struct nimc_error *err)
+/* As a step would: under a lease, so that "nimc restore" or the next job undoes it if calibration is killed. Returns as
+ * nimc_reserve_set(). */
+static int move_queues(struct nimc_testbed *bed, const struct nimc_plan *plan, struct nimc_queues *queues,
+                       struct nimc_error *err)
 {
     const struct nimc_holder holder = nimc_holder_of(getpid(), 0);
+    struct nimc_journal journal;
+
+    if (nimc_journal_open(&journal, bed->config->state_dir, err) < 0)
+        return -1;
+
+    const int refused = nimc_reserve_set(&journal, NIMC_LIVE_ROOT, &holder, plan, queues, err);
+    if (plan->rotating_queues)
+        nimc_rotation_load(&bed->rotation, &journal, bed->config->state_dir, holder.pid);
+    nimc_journal_close(&journal);
+    nimc_rotation_run(&bed->rotation, true);
+    return refused;
+}
+
+static int reserve_core(struct nimc_testbed *bed, struct nimc_error *err)
+{
     const int core = nimc_node_core_of(&bed->node, bed->cpus[bed->reserved_threads]);
     struct nimc_queues *queues = &bed->queues;
     hwloc_bitmap_t *targets = nimc_cpus_alloc_array(queues->count);
-    struct nimc_journal journal;
-    int refused = targets ? nimc_journal_open(&journal, bed->config->state_dir, err) : nimc_fail_memory(err);
+    int refused;
 
-    if (refused == 0) {
-        do {
-            for (int i = 0; i < queues->count; i++)
-                if (queues->items[i].is_in_use)
-                    hwloc_bitmap_copy(targets[i], bed->node.cores[core].cpus);
-            refused =
-                nimc_reserve_set(&journal, NIMC_LIVE_ROOT, &holder,
-                                 &(struct nimc_plan){.queue_cpus = targets, .queue_count = queues->count}, queues, err);
-            for (int i = 0; i < queues->count; i++)
+    if (!targets)
+        return nimc_fail_memory(err);
+    do {
+        for (int i = 0; i < queues->count; i++)
+            if (queues->items[i].is_in_use)
+                hwloc_bitmap_copy(targets[i], bed->node.cores[core].cpus);
+            else
                 hwloc_bitmap_zero(targets[i]);
-        } while (refused > 0);
-        nimc_journal_close(&journal);
-    }
+        refused =
+            move_queues(bed, &(struct nimc_plan){.queue_cpus = targets, .queue_count = queues->count}, queues, err);
+    } while (refused > 0);
     nimc_cpus_free_array(targets);
     NIMC_QUEUES_FOREACH(queue, queues)
         if (queue->is_held && queue->kind != NIMC_QUEUE_THREADS)
@@ -299,23 +313,8 @@ int nimc_testbed_reserve(struct nimc_testbed *bed, bool is_reserved, struct nimc
     if (bed->is_local)
         return steer_locally(bed, bed->cpus[is_reserved ? bed->reserved_threads : 0], err);
     if (is_reserved)
-        return take_lease(bed, err);
+        return reserve_core(bed, err);
     return nimc_journal_restore(bed->config->state_dir, &(struct nimc_release){.pid = getpid()}, NULL, err);
-}
-
-static int start_rotation(struct nimc_testbed *bed, const struct nimc_plan *plan, struct nimc_error *err)
-{
-    const struct nimc_holder holder = nimc_holder_of(getpid(), 0);
-    struct nimc_journal journal;
-
-    if (nimc_journal_open(&journal, bed->config->state_dir, err) < 0)
-        return -1;
-
-    const int refused = nimc_reserve_set(&journal, NIMC_LIVE_ROOT, &holder, plan, &bed->seen.queues, err);
-    nimc_rotation_load(&bed->rotation, &journal, bed->config->state_dir, holder.pid);
-    nimc_journal_close(&journal);
-    nimc_rotation_run(&bed->rotation, true);
-    return refused < 0 ? -1 : !bed->rotation.is_running;
 }
 
 int nimc_testbed_spread(struct nimc_testbed *bed, int threads, struct nimc_error *err)
@@ -338,14 +337,13 @@ int nimc_testbed_spread(struct nimc_testbed *bed, int threads, struct nimc_error
         hwloc_bitmap_set(sets[queue], (unsigned)bed->cpus[i]);
     hwloc_bitmap_only(sets[queues->count], (unsigned)queue);
 
-    const int status = start_rotation(bed,
-                                      &(struct nimc_plan){.action = NIMC_ACTION_SPREAD,
-                                                          .queue_cpus = sets,
-                                                          .queue_count = queues->count,
-                                                          .rotating_queues = sets[queues->count]},
-                                      err);
+    const struct nimc_plan plan = {.action = NIMC_ACTION_SPREAD,
+                                   .queue_cpus = sets,
+                                   .queue_count = queues->count,
+                                   .rotating_queues = sets[queues->count]};
+    const int refused = move_queues(bed, &plan, queues, err);
     nimc_cpus_free_array(sets);
-    return status;
+    return refused < 0 ? -1 : !bed->rotation.is_running;
 }
 
 int nimc_testbed_probe(struct nimc_testbed *bed, double window_ms, struct nimc_reading *reading, struct nimc_error *err)
