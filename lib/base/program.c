@@ -96,16 +96,6 @@ static bool is_argument(const char *word)
            (dot && is_among(dot, ".sif .sqsh"));
 }
 
-/* FNV-1a. */
-static uint32_t digest(const char *text)
-{
-    uint32_t hash = 2166136261U;
-
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    return hash | 1;
-}
-
 struct nimc_program nimc_program_of(int count, const char *const *words)
 {
     struct nimc_program program = {.name = nimc_text_basename(words[0])};
@@ -120,7 +110,7 @@ struct nimc_program nimc_program_of(int count, const char *const *words)
         if (nimc_program_is_interpreter(program.name) && i + 1 < count &&
             (is_among(words[i], "-c -lc -ec -xc -uc -euc -exc") ||
              (strcmp(words[i], "-e") == 0 && !strstr(program.name, "sh")))) {
-            program.variant = digest(words[i + 1]);
+            program.variant = nimc_text_hash(words[i + 1]) | 1;
             break;
         }
         if (words[i][0] == '-')

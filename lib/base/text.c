@@ -69,3 +69,12 @@ void nimc_text_make_line(char *text)
         if ((unsigned char)*text < ' ' || *text == '\x7f')
             *text = '?';
 }
+
+uint32_t nimc_text_hash(const char *text)
+{
+    uint32_t hash = 2166136261U;
+
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 16777619U;
+    return hash;
+}

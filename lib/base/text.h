@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/macros.h"
 
@@ -27,5 +28,8 @@ const char *nimc_text_basename(const char *path);
 
 /* Replace control characters by '?', so that somebody's text cannot add lines to a log or steer a terminal. */
 void nimc_text_make_line(char *text);
+
+/* FNV-1a. Nodes compare the result, and histories keep it, so it never changes. */
+uint32_t nimc_text_hash(const char *text);
 
 #endif

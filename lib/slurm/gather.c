@@ -70,16 +70,6 @@ static int64_t earlier(int64_t a_ns, int64_t b_ns)
     return a_ns < b_ns ? a_ns : b_ns;
 }
 
-/* FNV-1a. */
-static uint32_t hash(const char *text)
-{
-    uint32_t value = 2166136261U;
-
-    for (; *text; text++)
-        value = (value ^ (unsigned char)*text) * 16777619U;
-    return value;
-}
-
 /* Places mean something only within one node list. slurmd puts the node's name for %n, so that several can share a
  * host.
  */
@@ -274,7 +264,7 @@ void nimc_gather(struct nimc_delivery_queue *queue, uint32_t job_id, const char 
                             .sock.fd = -1,
                             .claim.fd = -1,
                             .nodelist = "",
-                            .nodelist_hash = hash(nodelist),
+                            .nodelist_hash = nimc_text_hash(nodelist),
                             .began_ns = nimc_clock_ns(),
                             .due_ns = NIMC_NO_DEADLINE,
                             .all = {.job_id = job_id, .sealed_at = time(NULL)}};
