@@ -15,7 +15,6 @@
 #include "tools/calibrate/plot.h"
 
 #define MOST_RUNS 100000
-#define LONGEST_MS (12 * 3600e3)
 
 struct arguments {
     const char *part, *output, *peer, *device, *time, *runs, *workloads, *name, *json;
@@ -90,19 +89,15 @@ static int read_arguments(struct arguments *given, char **command, struct nimc_c
 {
     char list[256], *rest = NULL;
     uint64_t runs;
-    double ms;
 
     if (given->part)
         return nimc_refuse(err, "give --part only once, and do not shorten it");
-    if (nimc_duration_parse(given->time, &ms, err) < 0)
-        return nimc_fail_within(err, "--time");
-    if (ms < 1e3 || ms > LONGEST_MS)
-        return nimc_refuse(err, "--time \"%.64s\" is not between 1s and 720min", given->time);
+    if (nimc_calibrate_read_time(given->time, &calibration->bed.seconds, err) < 0)
+        return -1;
     if (nimc_count_parse(given->runs, 1, MOST_RUNS, &runs, err) < 0)
         return nimc_fail_within(err, "--runs");
     if (given->device && !given->peer && !given->mpi)
         return nimc_refuse(err, NIMC_DEVICE_NEEDS_PEER);
-    calibration->bed.seconds = ms / 1e3;
     calibration->runs = runs;
 
     for (int kind = 0; !given->workloads && kind < NIMC_KERNEL_COUNT; kind++)

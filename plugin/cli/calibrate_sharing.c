@@ -11,8 +11,6 @@
 #include "tools/calibrate/sharing.h"
 #include "tools/report/sharing_plot.h"
 
-#define LONGEST_MS (12 * 3600e3)
-
 struct arguments {
     const char *output, *peer, *device, *time, *runs, *window, *json;
 };
@@ -21,20 +19,16 @@ static int read_arguments(const struct arguments *given, struct nimc_testbed_req
                           struct nimc_sharing_settings *settings, struct nimc_error *err)
 {
     uint64_t runs;
-    double ms;
 
     if (nimc_count_parse(given->runs, 1, NIMC_SHARING_MOST_RUNS, &runs, err) < 0)
         return nimc_fail_within(err, "--runs");
     if (nimc_window_parse(given->window, &settings->window_ms, err) < 0)
         return nimc_fail_within(err, "--window");
-    if (nimc_duration_parse(given->time, &ms, err) < 0)
-        return nimc_fail_within(err, "--time");
-    if (ms < 1e3 || ms > LONGEST_MS)
-        return nimc_refuse(err, "--time \"%.64s\" is not between 1s and 720min", given->time);
+    if (nimc_calibrate_read_time(given->time, &bed->seconds, err) < 0)
+        return -1;
     if (given->device && !given->peer)
         return nimc_refuse(err, NIMC_DEVICE_NEEDS_PEER);
     settings->runs = (int)runs;
-    bed->seconds = ms / 1e3;
     return 0;
 }
 
