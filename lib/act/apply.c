@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "act/hold.h"
+#include "act/affinity_check.h"
 #include "act/irqbalance.h"
 #include "act/masks.h"
 #include "act/reserve.h"
@@ -74,14 +74,14 @@ static void hold_interrupts(struct nimc_apply *apply, const struct nimc_queues *
         lock(apply, NULL) < 0)
         return;
     if (is_new) {
-        const int status = nimc_hold_off_irqbalance(&apply->journal, NIMC_LIVE_ROOT, path, queues, &err);
+        const int status = nimc_affinity_check_irqbalance(&apply->journal, NIMC_LIVE_ROOT, path, queues, &err);
 
         apply->is_ban_refused = status != 0;
         if (status >= 0 || err.cause != EAGAIN)
             memcpy(apply->banned_socket, path, sizeof(path));
     }
     /* Also after a ban: a round may have come between the move and now. */
-    (void)nimc_hold_interrupts(&apply->journal);
+    (void)nimc_affinity_check_interrupts(&apply->journal);
 }
 
 static bool has_strayed(const struct nimc_observation *seen, int index)
@@ -111,8 +111,9 @@ static void maintain_reservation(struct nimc_apply *apply, const struct nimc_obs
         nimc_kthreads_scan(NIMC_LIVE_ROOT, &apply->kthreads, NULL) == 0) {
         NIMC_QUEUES_FOREACH(queue, &seen->queues)
             if (queue->is_held && nimc_queue_has_threads(queue) && lock(apply, &apply->remark) == 0)
-                (void)nimc_hold_threads(&apply->journal, NIMC_LIVE_ROOT, nimc_nic_at(apply->target.nic, queue->device),
-                                        queue, &apply->kthreads, apply->target.step->owns_node, &apply->remark);
+                (void)nimc_affinity_check_threads(&apply->journal, NIMC_LIVE_ROOT,
+                                                  nimc_nic_at(apply->target.nic, queue->device), queue,
+                                                  &apply->kthreads, apply->target.step->owns_node, &apply->remark);
     }
     if (apply->has_moved)
         apply->banned_socket[0] = '\0';

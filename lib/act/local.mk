@@ -1,9 +1,9 @@
 libnimc_a_SOURCES += \
+	lib/act/affinity_check.c lib/act/affinity_check.h \
 	lib/act/announcing.c lib/act/announcing.h \
 	lib/act/apply.c lib/act/apply.h \
 	lib/act/change.c lib/act/change.h \
 	lib/act/classifier.c lib/act/classifier.h lib/act/classifier_maps.h \
-	lib/act/hold.c lib/act/hold.h \
 	lib/act/irqbalance.c lib/act/irqbalance.h \
 	lib/act/journal.c lib/act/journal.h \
 	lib/act/limit.c lib/act/limit.h \

@@ -1,4 +1,4 @@
-#include "act/hold.h"
+#include "act/affinity_check.h"
 
 #include <errno.h>
 #include <string.h>
@@ -67,9 +67,9 @@ static int confine_workqueue(struct nimc_journal *journal, const char *root, con
     return nimc_reserve_add(journal, queue, nimc_change_setting(path, before, nimc_cpus_format_mask(mask, after)), err);
 }
 
-int nimc_hold_threads(struct nimc_journal *journal, const char *root, const struct nimc_nic *nic,
-                      const struct nimc_queue *queue, const struct nimc_kthreads *threads, bool owns_node,
-                      struct nimc_error *err)
+int nimc_affinity_check_threads(struct nimc_journal *journal, const char *root, const struct nimc_nic *nic,
+                                const struct nimc_queue *queue, const struct nimc_kthreads *threads, bool owns_node,
+                                struct nimc_error *err)
 {
     const size_t first = json_array_size(nimc_reserve_changes(journal));
     hwloc_bitmap_t *sets = nimc_cpus_alloc_array(2);
@@ -162,8 +162,8 @@ static int ban(struct nimc_journal *journal, const char *root, const char *socke
     return ban_cpus(journal, root, socket_path, sets, err) < 0 ? -1 : status;
 }
 
-int nimc_hold_off_irqbalance(struct nimc_journal *journal, const char *root, const char *socket_path,
-                             const struct nimc_queues *queues, struct nimc_error *err)
+int nimc_affinity_check_irqbalance(struct nimc_journal *journal, const char *root, const char *socket_path,
+                                   const struct nimc_queues *queues, struct nimc_error *err)
 {
     hwloc_bitmap_t *sets = nimc_cpus_alloc_array(SET_COUNT);
 
@@ -181,7 +181,7 @@ int nimc_hold_off_irqbalance(struct nimc_journal *journal, const char *root, con
     return status;
 }
 
-int nimc_hold_interrupts(const struct nimc_journal *journal)
+int nimc_affinity_check_interrupts(const struct nimc_journal *journal)
 {
     const json_t *change;
     int count = 0;

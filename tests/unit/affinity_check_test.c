@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "act/affinity_check.h"
 #include "act/change.h"
-#include "act/hold.h"
 #include "act/irqbalance.h"
 #include "act/reserve.h"
 #include "base/clock.h"
@@ -177,9 +177,9 @@ static int hold_threads(const struct nimc_nic *nic, bool owns_node)
     struct nimc_kthreads threads = {0};
 
     assert_ok(nimc_kthreads_scan(test_dir(), &threads, &err), &err);
-    int count = nimc_hold_threads(&journal, test_dir(), nic,
-                                  nimc_queues_find(tree_queues(test_dir()), NIMC_QUEUE_THREADS, "eth0", 0), &threads,
-                                  owns_node, &err);
+    int count = nimc_affinity_check_threads(&journal, test_dir(), nic,
+                                            nimc_queues_find(tree_queues(test_dir()), NIMC_QUEUE_THREADS, "eth0", 0),
+                                            &threads, owns_node, &err);
     nimc_kthreads_clear(&threads);
     return count;
 }
@@ -336,7 +336,7 @@ static void others_bans_stay_whenever_they_were_made(void **state)
 
     (void)state;
     reserve("device = rxe0", "2");
-    assert_ok(nimc_hold_off_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
+    assert_ok(nimc_affinity_check_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
     assert_string_equal(bans(path), "5,11-12");
     hwloc_bitmap_set(set, 99);
     assert_ok(nimc_irqbalance_set_bans(path, set, set, &err), &err);
@@ -351,7 +351,7 @@ static void irqbalance_puts_nothing_else_on_a_reserved_core(void **state)
 
     (void)state;
     reserve("device = rxe0", "2-3");
-    assert_ok(nimc_hold_off_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
+    assert_ok(nimc_affinity_check_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
     assert_ok(nimc_irqbalance_get_bans(path, set, cpus, &err), &err);
     assert_list(cpus, "2-3,7");
 
@@ -360,7 +360,7 @@ static void irqbalance_puts_nothing_else_on_a_reserved_core(void **state)
     struct nimc_queue *added = nimc_queues_add(tree_queues(test_dir()), NIMC_QUEUE_IRQ, "", 40);
     added->is_held = true;
     hwloc_bitmap_only(added->moved_cpus, 4);
-    assert_ok(nimc_hold_off_irqbalance(&journal, test_dir(), path, &(struct nimc_queues){1, added}, &err), &err);
+    assert_ok(nimc_affinity_check_irqbalance(&journal, test_dir(), path, &(struct nimc_queues){1, added}, &err), &err);
     assert_string_equal(bans(path), "5,11-12,40");
     assert_int_equal(json_array_size(nimc_reserve_changes(&journal)), changes);
     restore();
@@ -392,7 +392,7 @@ static void cpus_that_were_banned_by_hand_before_stay_banned(void **state)
     (void)state;
     ban_cpus_by_hand(path, "4-5");
     reserve("device = rxe0", "2");
-    assert_int_equal(nimc_hold_off_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), -1);
+    assert_int_equal(nimc_affinity_check_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), -1);
     assert_int_equal(err.cause, EAGAIN);
     assert_string_equal(bans(path), "5,11-12");
     restore();
@@ -405,7 +405,7 @@ static void bans_made_meanwhile_stay_though_irqbalance_answers_late(void **state
 
     (void)state;
     reserve("device = rxe0", "2");
-    assert_ok(nimc_hold_off_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
+    assert_ok(nimc_affinity_check_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
     ban_cpus_by_hand(path, "2,6-7");
     assert_string_equal(bans(path), "5,11-12");
     hwloc_bitmap_set(set, 99);
@@ -428,7 +428,7 @@ static void an_irqbalance_that_has_ended_needs_no_undoing(void **state)
 
     (void)state;
     reserve("device = rxe0", "2");
-    assert_ok(nimc_hold_off_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
+    assert_ok(nimc_affinity_check_irqbalance(&journal, test_dir(), path, tree_queues(test_dir()), &err), &err);
     end_child();
     restore();
     assert_int_equal(access(journal.path, F_OK), -1);
@@ -443,12 +443,12 @@ static void too_many_to_ban_are_put_back_instead(void **state)
     struct nimc_queues *queues = tree_queues(test_dir());
     for (int irq = 100; irq < 300; irq++)
         nimc_queues_add(queues, NIMC_QUEUE_IRQ, "", irq)->is_held = true;
-    assert_int_equal(nimc_hold_off_irqbalance(&journal, test_dir(), path, queues, &err), 1);
+    assert_int_equal(nimc_affinity_check_irqbalance(&journal, test_dir(), path, queues, &err), 1);
     /* It has taken whole numbers only, and kept its own ban. */
     assert_string_equal(bans(path), "5,11-12,100-217");
 
     test_write("proc/irq/12/smp_affinity", "80\n");
-    assert_int_equal(nimc_hold_interrupts(&journal), 1);
+    assert_int_equal(nimc_affinity_check_interrupts(&journal), 1);
     assert_string_equal(masks(), "ff 4 4 ff 00");
 }
 
