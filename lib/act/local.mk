@@ -6,8 +6,8 @@ libnimc_a_SOURCES += \
 	lib/act/classifier.c lib/act/classifier.h lib/act/classifier_maps.h \
 	lib/act/irqbalance.c lib/act/irqbalance.h \
 	lib/act/journal.c lib/act/journal.h \
-	lib/act/limit.c lib/act/limit.h \
 	lib/act/masks.c lib/act/masks.h \
+	lib/act/pacing.c lib/act/pacing.h \
 	lib/act/reserve.c lib/act/reserve.h \
 	lib/act/target.h \
 	lib/act/rotation.c lib/act/rotation.h \

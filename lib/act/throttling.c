@@ -31,9 +31,9 @@ static int open_limit(struct nimc_throttling *throttling, const struct nimc_targ
     throttling->checked_ns = nimc_clock_ns();
     throttling->device_bytes = nimc_traffic_sample(NIMC_LIVE_ROOT, target->nic).tx_bytes;
     if (!target->step->may_steer)
-        return nimc_limit_open_private(&throttling->limit, &terms, err);
-    return nimc_limit_open(&throttling->limit, &terms, journal, target->state_dir, &target->holder, target->tasks[0],
-                           target->scope.uid, err);
+        return nimc_pacing_open_private(&throttling->pacing, &terms, err);
+    return nimc_pacing_open(&throttling->pacing, &terms, journal, target->state_dir, &target->holder, target->tasks[0],
+                            target->scope.uid, err);
 }
 
 static int enclose(struct nimc_throttling *throttling, const struct nimc_target *target, struct nimc_journal *journal,
@@ -153,8 +153,8 @@ int nimc_throttling_set(struct nimc_throttling *throttling, const struct nimc_ta
     if (cap > 0 && !nic->is_verbs && set_tc(throttling, target, journal, nic, cap, err) < 0)
         return -1;
     throttling->rate_bytes_per_s = cap;
-    if (throttling->limit.shared)
-        nimc_limit_set(&throttling->limit, cap);
+    if (throttling->pacing.shared)
+        nimc_pacing_set(&throttling->pacing, cap);
     if (cap > 0 || throttling->tc_bytes_per_s == 0)
         return 0;
     if (nimc_throttle_lift(journal, &target->holder, err) < 0)
@@ -217,25 +217,25 @@ static void steer_share(struct nimc_throttling *throttling, const struct nimc_ta
     if (share->bytes_per_s == 0)
         return;
     seen->share_bytes_per_s = fmax(share->bytes_per_s, target->least_rate_bytes_per_s);
-    if (throttling->limit.shared)
-        nimc_limit_tell_share(&throttling->limit, share->bytes_per_s);
+    if (throttling->pacing.shared)
+        nimc_pacing_tell_share(&throttling->pacing, share->bytes_per_s);
 }
 
 int nimc_throttling_maintain(struct nimc_throttling *throttling, const struct nimc_target *target,
                              struct nimc_observation *seen, struct nimc_error *err)
 {
-    const struct nimc_limit_report *report = &throttling->report;
+    const struct nimc_pacing_report *report = &throttling->report;
 
-    seen->may_throttle = throttling->group[0] ? !throttling->has_tc_failed : throttling->limit.shared != NULL;
+    seen->may_throttle = throttling->group[0] ? !throttling->has_tc_failed : throttling->pacing.shared != NULL;
     seen->share_bytes_per_s = seen->foreground_bytes_per_s = seen->debt_s = 0;
     if (throttling->tc_bytes_per_s > 0 && target->step->mode == NIMC_MODE_AUTO)
         seen->debt_s = nimc_throttle_queued_bytes(&target->holder) / throttling->tc_bytes_per_s;
     if (throttling->announcing.is_open)
         steer_share(throttling, target, seen);
-    if (!throttling->limit.shared)
+    if (!throttling->pacing.shared)
         return 0;
 
-    throttling->report = nimc_limit_read(&throttling->limit);
+    throttling->report = nimc_pacing_read(&throttling->pacing);
     seen->may_throttle |= target->nic->is_verbs;
     seen->debt_s += report->debt_s;
     if (report->foreground_bytes > throttling->foreground_bytes && seen->seconds > 0)
@@ -244,13 +244,13 @@ int nimc_throttling_maintain(struct nimc_throttling *throttling, const struct ni
     throttling->foreground_bytes = report->foreground_bytes;
     if (nimc_clock_seconds_since(throttling->checked_ns) < CHECK_PERIOD_S)
         return 0;
-    if (target->step->may_steer && access(throttling->limit.path, F_OK) < 0) {
+    if (target->step->may_steer && access(throttling->pacing.path, F_OK) < 0) {
         /* "nimc restore --all" has ended its lease. */
-        nimc_limit_close(&throttling->limit);
+        nimc_pacing_close(&throttling->pacing);
         nimc_announcing_close(&throttling->announcing);
         return 0;
     }
-    nimc_limit_set(&throttling->limit, throttling->rate_bytes_per_s);
+    nimc_pacing_set(&throttling->pacing, throttling->rate_bytes_per_s);
     return hold_bypass(throttling, target, err);
 }
 
@@ -289,8 +289,8 @@ static struct nimc_effect find_effect(const struct nimc_throttling *throttling, 
 struct nimc_effect nimc_throttling_effect(struct nimc_throttling *throttling, const struct nimc_target *target,
                                           struct nimc_effect effect)
 {
-    if (throttling->limit.shared)
-        throttling->report = nimc_limit_read(&throttling->limit);
+    if (throttling->pacing.shared)
+        throttling->report = nimc_pacing_read(&throttling->pacing);
     if (throttling->tc_bytes_per_s > 0) {
         throttling->has_queued = throttling->has_queued || nimc_throttle_passed_bytes(&target->holder) != 0;
         throttling->has_escaped = nimc_classifier_escaped_bytes(&throttling->classifier) > NOTABLE_BYTES;
@@ -307,7 +307,7 @@ struct nimc_effect nimc_throttling_effect(struct nimc_throttling *throttling, co
 
 int nimc_throttling_end(struct nimc_throttling *throttling, const struct nimc_target *target, struct nimc_error *err)
 {
-    nimc_limit_close(&throttling->limit);
+    nimc_pacing_close(&throttling->pacing);
     nimc_announcing_close(&throttling->announcing);
     nimc_classifier_close(&throttling->classifier);
     if (throttling->has_escaped)

@@ -4,14 +4,14 @@
 #define NIMC_ACT_THROTTLING_H
 
 #include "act/announcing.h"
-#include "act/limit.h"
+#include "act/pacing.h"
 #include "facts/effect.h"
 #include "facts/observation.h"
 #include "facts/plan.h"
 
 /* Start one zeroed. */
 struct nimc_throttling {
-    struct nimc_limit limit;           /* open if the tasks have the library */
+    struct nimc_pacing pacing;         /* open if the tasks have the library */
     struct nimc_announcing announcing; /* open if the step has other nodes */
     char group[PATH_MAX];              /* the tasks' cgroup, if traffic control may be needed */
     double rate_bytes_per_s;           /* the plan's cap; 0 for none */
@@ -23,8 +23,8 @@ struct nimc_throttling {
     bool has_queued;  /* some of the step's packets have passed traffic control */
     bool has_escaped; /* and some could not be slowed by it */
 
-    /* Only while the limit is open. */
-    struct nimc_limit_report report;
+    /* Only while `pacing` is open. */
+    struct nimc_pacing_report report;
     uint64_t foreground_bytes; /* at the last observation */
     int64_t checked_ns;
     double device_bytes;  /* the device's own count at that time; NaN if unknown */

@@ -140,7 +140,7 @@ static struct nimc_task_env task_env_of(const struct nimc_loop *loop)
     if (plan->rate_bytes_per_s > 0)
         nimc_text_format(env.rate_bytes_per_s, sizeof(env.rate_bytes_per_s), "%.0f", plan->rate_bytes_per_s);
     if (!nimc_preload_stops_at(request->app))
-        nimc_text_copy(env.limit_file, sizeof(env.limit_file), loop->apply.throttling.limit.path);
+        nimc_text_copy(env.limit_file, sizeof(env.limit_file), loop->apply.throttling.pacing.path);
     nimc_numa_format(plan->placement.buffers, env.buffer_numa);
     if (plan->shrunk_task >= 0) {
         env.shrunk_task = (uint32_t)plan->shrunk_task;

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "act/limit.h"
+#include "act/pacing.h"
 #include "base/clock.h"
 #include "null_verbs.h"
 
@@ -23,7 +23,7 @@
 #define GIGABYTE 1000000000 /* at TRICKLE, paying for a post of this size outlasts the alarm */
 #define BURST_S 0.025
 
-static struct nimc_limit limit;
+static struct nimc_pacing limit;
 static struct nimc_pace_bucket *bucket;
 static void *library;
 static struct null_device *device;
@@ -34,7 +34,7 @@ static int load(void **state)
 {
     (void)state;
     alarm(120);
-    if (nimc_limit_open_private(&limit, &(struct nimc_pace_limit){0}, NULL) < 0)
+    if (nimc_pacing_open_private(&limit, &(struct nimc_pace_limit){0}, NULL) < 0)
         return -1;
     bucket = mmap(NULL, sizeof(*bucket), PROT_READ | PROT_WRITE, MAP_SHARED, limit.bucket_fd, 0);
     setenv(NIMC_PACE_VARIABLE, limit.path, 1);
@@ -136,7 +136,7 @@ static void start_stuck(struct sender *sender)
 {
     *sender = (struct sender){.post = post_write, .bytes = GIGABYTE, .count = 2};
     start(sender);
-    while (!nimc_limit_read(&limit).has_waited)
+    while (!nimc_pacing_read(&limit).has_waited)
         sched_yield();
     assert_int_equal(device->posts, 1);
 }
@@ -154,7 +154,7 @@ static void every_kind_of_post_is_paced(void **state)
     for (size_t i = 0; i < NIMC_COUNT(posts); i++) {
         int64_t start_ns = nimc_clock_ns();
 
-        nimc_limit_set(&limit, 10e6);
+        nimc_pacing_set(&limit, 10e6);
         run((struct sender){.post = posts[i], .bytes = BULK_BYTES, .count = 16});
         assert_took(start_ns, 16 * BULK_BYTES, 10e6);
         assert_int_equal(device->posts, 16 * (i + 1));
@@ -170,7 +170,7 @@ static void threads_and_forked_processes_share_the_rate(void **state)
     int status;
 
     (void)state;
-    nimc_limit_set(&limit, 20e6);
+    nimc_pacing_set(&limit, 20e6);
     for (size_t i = 0; i < NIMC_COUNT(senders); i++)
         senders[i] = (struct sender){.post = post_write, .bytes = BULK_BYTES, .count = 16};
 
@@ -193,17 +193,17 @@ static void small_messages_pass_a_waiting_post_and_a_new_rate_frees_it(void **st
     struct sender stuck;
 
     (void)state;
-    nimc_limit_set(&limit, TRICKLE);
+    nimc_pacing_set(&limit, TRICKLE);
     start_stuck(&stuck);
     run((struct sender){.post = post_send, .bytes = NIMC_PACE_SMALL_BYTES, .count = 1000});
     run((struct sender){.post = post_sge, .bytes = NIMC_PACE_SMALL_BYTES, .count = 1000});
     run((struct sender){.post = post_send, .bytes = 0, .count = 1});
     assert_int_equal(device->posts, 2002);
     assert_int_equal(bucket->waits, 1);
-    assert_true(nimc_limit_read(&limit).posted_bytes > 0);
+    assert_true(nimc_pacing_read(&limit).posted_bytes > 0);
 
     int64_t start_ns = nimc_clock_ns();
-    nimc_limit_set(&limit, 5e9);
+    nimc_pacing_set(&limit, 5e9);
     pthread_join(stuck.thread, NULL);
     assert_took(start_ns, 0.99 * GIGABYTE, 5e9);
     assert_int_equal(device->posts, 2003);
@@ -220,7 +220,7 @@ static void a_post_that_need_not_wait_makes_no_system_call(void **state)
     int status;
 
     (void)state;
-    nimc_limit_set(&limit, 1e15);
+    nimc_pacing_set(&limit, 1e15);
 
     pid_t child = fork();
     if (child == 0) {
@@ -233,7 +233,7 @@ static void a_post_that_need_not_wait_makes_no_system_call(void **state)
     }
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
-    assert_true(nimc_limit_read(&limit).posted_bytes > 0);
+    assert_true(nimc_pacing_read(&limit).posted_bytes > 0);
 }
 
 static void a_limit_that_is_not_renewed_lapses(void **state)
@@ -241,8 +241,8 @@ static void a_limit_that_is_not_renewed_lapses(void **state)
     struct sender stuck;
 
     (void)state;
-    nimc_limit_set(&limit, TRICKLE);
-    assert_true(limit.shared->lapses_at_ns <= nimc_clock_after_ms(NIMC_LIMIT_LIFE_MS));
+    nimc_pacing_set(&limit, TRICKLE);
+    assert_true(limit.shared->lapses_at_ns <= nimc_clock_after_ms(NIMC_PACING_LIFE_MS));
     start_stuck(&stuck);
     limit.shared->lapses_at_ns = nimc_clock_after_ms(10);
     pthread_join(stuck.thread, NULL);
@@ -254,7 +254,7 @@ static void trying_again_on_a_full_queue_is_not_charged(void **state)
 {
     (void)state;
     device->queue_size = 0;
-    nimc_limit_set(&limit, 1e6);
+    nimc_pacing_set(&limit, 1e6);
     assert_int_equal(run((struct sender){.post = post_write, .bytes = BULK_BYTES, .count = 20}), 20);
     assert_int_equal(run((struct sender){.post = post_sge, .bytes = BULK_BYTES, .count = 20}), 20);
     assert_int_equal(bucket->waits, 0);
@@ -266,10 +266,10 @@ static void a_debt_outlasts_a_change_of_the_rate(void **state)
     const int64_t start_ns = nimc_clock_ns();
 
     (void)state;
-    nimc_limit_set(&limit, 5e9);
+    nimc_pacing_set(&limit, 5e9);
     run((struct sender){.post = post_write, .bytes = GIGABYTE, .count = 1});
     assert_int_equal(bucket->waits, 0);
-    nimc_limit_set(&limit, 10e9);
+    nimc_pacing_set(&limit, 10e9);
     run((struct sender){.post = post_write, .bytes = BULK_BYTES, .count = 1});
     assert_took(start_ns, GIGABYTE, 10e9);
 }
@@ -279,13 +279,13 @@ static void a_thread_waits_only_once_its_batch_has_freed_the_queue_pair(void **s
     struct sender stuck = {.post = post_sge, .bytes = GIGABYTE, .count = 2};
 
     (void)state;
-    nimc_limit_set(&limit, TRICKLE);
+    nimc_pacing_set(&limit, TRICKLE);
     start(&stuck);
-    while (!nimc_limit_read(&limit).has_waited)
+    while (!nimc_pacing_read(&limit).has_waited)
         sched_yield();
     assert_int_equal(device->posts, 2);
-    assert_true(nimc_limit_read(&limit).debt_s > 1e5);
-    nimc_limit_set(&limit, 0);
+    assert_true(nimc_pacing_read(&limit).debt_s > 1e5);
+    nimc_pacing_set(&limit, 0);
     pthread_join(stuck.thread, NULL);
 }
 
@@ -298,27 +298,27 @@ static void under_auto_the_thread_that_started_mpi_never_waits(void **state)
 {
     (void)state;
     limit.shared->spares_foreground = true;
-    nimc_limit_set(&limit, TRICKLE);
+    nimc_pacing_set(&limit, TRICKLE);
     run((struct sender){.post = start_mpi_and_post, .bytes = GIGABYTE, .count = 3});
     run((struct sender){.post = post_write, .bytes = BULK_BYTES, .count = 1});
     limit.shared->spares_foreground = false;
     assert_int_equal(bucket->waits, 0);
-    assert_int_equal(nimc_limit_read(&limit).foreground_bytes, UINT64_C(3) * GIGABYTE);
+    assert_int_equal(nimc_pacing_read(&limit).foreground_bytes, UINT64_C(3) * GIGABYTE);
 }
 
 static void a_cut_bucket_reads_as_nothing(void **state)
 {
-    struct nimc_limit other;
+    struct nimc_pacing other;
     struct nimc_error err;
 
     (void)state;
-    assert_ok(nimc_limit_open_private(&other, &(struct nimc_pace_limit){0}, &err), &err);
+    assert_ok(nimc_pacing_open_private(&other, &(struct nimc_pace_limit){0}, &err), &err);
     assert_int_equal(pwrite(other.bucket_fd, &(struct nimc_pace_bucket){.posted_bytes = 7}, sizeof(*bucket), 0),
                      sizeof(*bucket));
-    assert_int_equal(nimc_limit_read(&other).posted_bytes, 7);
+    assert_int_equal(nimc_pacing_read(&other).posted_bytes, 7);
     assert_int_equal(ftruncate(other.bucket_fd, offsetof(struct nimc_pace_bucket, addresses) - 1), 0);
-    assert_int_equal(nimc_limit_read(&other).posted_bytes, 0);
-    nimc_limit_close(&other);
+    assert_int_equal(nimc_pacing_read(&other).posted_bytes, 0);
+    nimc_pacing_close(&other);
 }
 
 #define with_device(test) cmocka_unit_test_setup_teardown(test, open_device, close_device)

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "act/limit.h"
+#include "act/pacing.h"
 #include "base/text.h"
 #include "estimate/analytic.h"
 #include "ipc/preload.h"
@@ -37,15 +37,15 @@ static void the_journal_alone_removes_both_files(void **state)
 {
     struct nimc_holder holder = nimc_holder_of(getpid(), 7);
     struct nimc_journal journal;
-    struct nimc_limit limit;
+    struct nimc_pacing limit;
     struct nimc_error err;
     struct stat file;
 
     (void)state;
     assert_ok(nimc_journal_open(&journal, test_dir(), &err), &err);
-    assert_ok(
-        nimc_limit_open(&limit, &(struct nimc_pace_limit){0}, &journal, test_dir(), &holder, getpid(), geteuid(), &err),
-        &err);
+    assert_ok(nimc_pacing_open(&limit, &(struct nimc_pace_limit){0}, &journal, test_dir(), &holder, getpid(), geteuid(),
+                               &err),
+              &err);
     nimc_journal_close(&journal);
     assert_int_equal(stat(limit.path, &file), 0);
     assert_int_equal(file.st_mode & 0777, 0644);
@@ -55,7 +55,7 @@ static void the_journal_alone_removes_both_files(void **state)
     assert_ok(nimc_journal_restore(test_dir(), &(struct nimc_release){.pid = holder.pid}, NULL, &err), &err);
     assert_int_equal(access(limit.path, F_OK), -1);
     assert_int_equal(access(limit.shared->bucket_path, F_OK), -1);
-    nimc_limit_close(&limit);
+    nimc_pacing_close(&limit);
 }
 
 static void only_a_node_that_would_suffer_has_a_budget(void **state)

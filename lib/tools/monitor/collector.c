@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "act/limit.h"
+#include "act/pacing.h"
 #include "act/reserve.h"
 #include "act/throttle.h"
 #include "base/clock.h"
@@ -158,7 +158,7 @@ static void read_actions(struct nimc_collector *collector, struct nimc_snapshot 
                 add_holders(lease, sets[RESERVING]);
                 add_reserved(lease, sets[RESERVED], sets[SCRATCH]);
             } else if (nimc_text_after(name, NIMC_THROTTLE_LEASE "queue") ||
-                       (nimc_text_after(name, NIMC_LIMIT_LEASE) && is_pacing(lease))) {
+                       (nimc_text_after(name, NIMC_PACING_LEASE) && is_pacing(lease))) {
                 add_holders(lease, sets[THROTTLED]);
             }
         }
