@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 #define COUNT_PERIOD_MS 100
-#define ROWS_PER_LOOK 256
+#define ROWS_PER_CLOCK_READ 256
 #define USUAL_COLUMNS 80
 
 struct nimc_progress nimc_progress_on(FILE *out)
@@ -57,7 +57,7 @@ void nimc_progress_show(struct nimc_progress *progress, const char *format, ...)
 
 void nimc_progress_count(struct nimc_progress *progress, const char *what, size_t count)
 {
-    if (!progress || !progress->out || count % ROWS_PER_LOOK != 0 || nimc_clock_ns() < progress->due_ns)
+    if (!progress || !progress->out || count % ROWS_PER_CLOCK_READ != 0 || nimc_clock_ns() < progress->due_ns)
         return;
     progress->due_ns = nimc_clock_after_ms(COUNT_PERIOD_MS);
     nimc_progress_show(progress, "%s: %zu", what, count);

@@ -42,7 +42,7 @@ static json_t *to_json(const struct nimc_sense_request *request, const struct ni
                      nimc_features_to_json(worst ? &worst->features : &sensing->device), "cpus", cpus);
 }
 
-static void print_verdict(const struct nimc_sensing *sensing, double slowdown, bool has_fault)
+static void print_prediction(const struct nimc_sensing *sensing, double slowdown, bool has_fault)
 {
     const struct nimc_prediction *prediction = &sensing->prediction;
 
@@ -75,7 +75,7 @@ static void print_text(const struct nimc_sense_request *request, const struct ni
     printf("\nnode type  %s\n", sensing->kind.node_type);
     if (sensing->prediction.driver_cpu >= 0)
         printf("driver     mostly on CPU %d\n", sensing->prediction.driver_cpu);
-    print_verdict(sensing, nimc_sensing_slowdown(sensing, worst ? worst->cpu : -1), has_fault);
+    print_prediction(sensing, nimc_sensing_slowdown(sensing, worst ? worst->cpu : -1), has_fault);
 
     if (worst)
         printf("\nMeasured on CPU %d, over %g ms:\n", worst->cpu, request->window_ms);

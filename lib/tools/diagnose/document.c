@@ -15,7 +15,7 @@ static json_t *count_if(bool is_known, uint64_t value)
     return is_known ? count(value) : json_null();
 }
 
-static json_t *verdict(enum nimc_contention contention)
+static json_t *contention_to_json(enum nimc_contention contention)
 {
     return contention == NIMC_CONTENTION_UNKNOWN ? json_null() : json_boolean(contention == NIMC_CONTENTION_YES);
 }
@@ -42,7 +42,7 @@ static json_t *channel_to_json(const struct nimc_numa_channel *channel)
                             nimc_channel_feature_is_count(i) && !isnan(features[i]) ? count((uint64_t)features[i])
                                                                                     : nimc_json_number(features[i]));
     json_object_set_new(json, "samples", count(channel->all.samples));
-    json_object_set_new(json, "contended", verdict(channel->contention));
+    json_object_set_new(json, "contended", contention_to_json(channel->contention));
     json_object_set_new(json, "features", named);
     return json;
 }
@@ -95,7 +95,7 @@ json_t *nimc_diagnosis_to_json(const struct nimc_diagnosis *diagnosis, size_t li
         nimc_json_text(profile->sampling == NIMC_SAMPLING_UNKNOWN ? NULL : nimc_sampling_name(profile->sampling)),
         "samples", count(profile->loads), "remote_samples", count(diagnosis->remote), "unplaced_samples",
         count(diagnosis->unplaced), "stores", count(profile->stores), "lost", count(profile->lost), "sources", origins,
-        "contended", verdict(diagnosis->contention), "classifier",
+        "contended", contention_to_json(diagnosis->contention), "classifier",
         diagnosis->tree ? nimc_channel_tree_to_json(diagnosis->tree) : json_null(), "ranked_by",
         bases[diagnosis->basis], "channels", channels, "objects", objects, "notes", notes);
 }

@@ -136,7 +136,7 @@ static const char *channel_name(const struct nimc_numa_channel *channel, char ou
 
 void nimc_wording_channels(struct nimc_table *table, const struct nimc_diagnosis *diagnosis)
 {
-    static const char *const verdicts[] = {"", "no", "YES"};
+    static const char *const answers[] = {"", "no", "YES"};
     static const char *const titles[NIMC_CHANNEL_FEATURE_COUNT] = {">1000",  ">500",   ">200",  ">100",   ">50",
                                                                    "Remote", "cycles", "Local", "cycles", "Samples",
                                                                    "cycles", "LFB",    "cycles"};
@@ -161,7 +161,7 @@ void nimc_wording_channels(struct nimc_table *table, const struct nimc_diagnosis
 
         nimc_numa_channel_features(channel, features);
         row[0].text = channel_name(channel, name);
-        row[1].text = verdicts[channel->contention];
+        row[1].text = answers[channel->contention];
         for (int i = 0; i < NIMC_CHANNEL_FEATURE_COUNT; i++)
             cells[i].number = features[order[i]];
         nimc_table_row(table, row);

@@ -66,7 +66,7 @@ void nimc_network_add(struct nimc_network_sums *sums, const struct nimc_summary 
 
 const char *nimc_network_tell(const struct nimc_summary *summary, const struct nimc_network *network, char *out)
 {
-    static const char *const verdicts[NIMC_BLAME_COUNT] = {
+    static const char *const openings[NIMC_BLAME_COUNT] = {
         "No congestion was seen, and little time went to interrupts. ", "The NIC slowed the node. ",
         "The fabric was congested. ", "The fabric was congested, and the NIC slowed the node. ", ""};
     const struct nimc_shares *mean = &network->mean;
@@ -74,7 +74,7 @@ const char *nimc_network_tell(const struct nimc_summary *summary, const struct n
     out[0] = '\0';
     if (isnan(mean->stalled) && !(mean->active >= BUSY_SHARE))
         return out;
-    nimc_text_format(out, SIZE, "%sIts ports were ", verdicts[network->blame]);
+    nimc_text_format(out, SIZE, "%sIts ports were ", openings[network->blame]);
     if (isnan(mean->stalled))
         nimc_text_append(out, SIZE, "%.1f%% active; no stalls could be counted.", 100 * mean->active);
     else if (isnan(mean->active))
