@@ -24,13 +24,28 @@
 #define MOVES_PER_TIMING 32
 #define TIMING_QUANTILE 0.25
 
+/* A move runs with cold caches, where parsing and formatting would double its cost. So the masks are kept as text. */
 struct nimc_rotating {
-    int fd;    /* of its mask */
-    int *cpus; /* which it visits */
-    int cpu_count;
-    int last_cpu; /* -1 before the first move */
-    bool is_lost; /* somebody else has changed it, or the kernel refuses */
+    int fd;       /* of its mask */
+    char **masks; /* one for each CPU that it visits */
+    size_t mask_count;
+    const char *last_mask; /* NULL before the first move */
+    bool is_lost;          /* somebody else has changed it, or the kernel refuses */
 };
+
+/* NULL for lack of memory. */
+static char *format_mask(int cpu)
+{
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    char mask[NIMC_CPUS_TEXT_SIZE];
+
+    if (!cpus)
+        return NULL;
+    hwloc_bitmap_only(cpus, (unsigned)cpu);
+    nimc_cpus_format_mask(cpus, mask);
+    hwloc_bitmap_free(cpus);
+    return strdup(mask);
+}
 
 static void add(struct nimc_rotation *rotation, const json_t *change, hwloc_const_bitmap_t cpus)
 {
@@ -40,13 +55,13 @@ static void add(struct nimc_rotation *rotation, const json_t *change, hwloc_cons
         return;
     rotation->items = item;
     item += rotation->count;
-    *item = (struct nimc_rotating){.cpus = calloc((size_t)hwloc_bitmap_weight(cpus), sizeof(int)), .last_cpu = -1};
-    if (!item->cpus)
+    *item = (struct nimc_rotating){.masks = calloc((size_t)hwloc_bitmap_weight(cpus), sizeof(*item->masks))};
+    if (!item->masks)
         return;
     item->fd = open(nimc_change_path(change, (char[PATH_MAX]){0}), O_RDWR | O_CLOEXEC);
     item->is_lost = item->fd < 0 || !nimc_change_setting_holds(change);
     NIMC_CPUS_FOREACH(cpu, cpus)
-        item->cpus[item->cpu_count++] = cpu;
+        item->is_lost |= !(item->masks[item->mask_count++] = format_mask(cpu));
     rotation->count++;
 }
 
@@ -72,47 +87,45 @@ void nimc_rotation_load(struct nimc_rotation *rotation, const struct nimc_journa
     }
 }
 
-/* An interrupt's move may still be pending, but the kernel shows the mask that it is to get. `cpus` is scratch. */
-static bool is_where_it_was_left(const struct nimc_rotating *item, hwloc_bitmap_t cpus)
+static const char *without_leading_zeros(const char *mask)
+{
+    return mask + strspn(mask, "0,");
+}
+
+/* An interrupt's move may still be pending, but the kernel shows the mask that it is to get. */
+static bool is_where_it_was_left(const struct nimc_rotating *item)
 {
     char mask[NIMC_CPUS_TEXT_SIZE];
     const ssize_t length = pread(item->fd, mask, sizeof(mask) - 1, 0);
 
     mask[length > 0 ? length : 0] = '\0';
-    return nimc_cpus_parse_mask(nimc_text_trim(mask), cpus, NULL) == 0 && hwloc_bitmap_weight(cpus) == 1 &&
-           hwloc_bitmap_first(cpus) == item->last_cpu;
+    return strcmp(without_leading_zeros(nimc_text_trim(mask)), without_leading_zeros(item->last_mask)) == 0;
 }
 
-static bool move_to(struct nimc_rotating *item, int cpu, hwloc_bitmap_t cpus)
+static bool move_to(struct nimc_rotating *item, const char *mask)
 {
-    char mask[NIMC_CPUS_TEXT_SIZE];
-
-    if (item->last_cpu >= 0 && !is_where_it_was_left(item, cpus))
+    if (item->last_mask && !is_where_it_was_left(item))
         return false;
-    item->last_cpu = cpu;
-    hwloc_bitmap_only(cpus, (unsigned)cpu);
-    nimc_cpus_format_mask(cpus, mask);
+    item->last_mask = mask;
     return pwrite(item->fd, mask, strlen(mask), 0) > 0;
 }
 
 bool nimc_rotation_move(struct nimc_rotation *rotation)
 {
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
     struct stat journal;
 
-    if (cpus && flock(rotation->lock_fd, LOCK_SH | LOCK_NB) == 0) {
+    if (flock(rotation->lock_fd, LOCK_SH | LOCK_NB) == 0) {
         /* Saving the journal replaces the file. */
         rotation->is_stale = fstat(rotation->journal_fd, &journal) < 0 || journal.st_nlink == 0;
         rotation->turn++;
         for (size_t i = 0; !rotation->is_stale && i < rotation->count; i++) {
             struct nimc_rotating *item = &rotation->items[i];
-            const size_t count = (size_t)item->cpu_count, place = rotation->turn + i * count / rotation->count;
+            const size_t count = item->mask_count, place = rotation->turn + i * count / rotation->count;
 
-            item->is_lost = item->is_lost || !move_to(item, item->cpus[place % count], cpus);
+            item->is_lost = item->is_lost || !move_to(item, item->masks[place % count]);
         }
         (void)flock(rotation->lock_fd, LOCK_UN);
     }
-    hwloc_bitmap_free(cpus);
     return !rotation->is_stale;
 }
 
@@ -162,7 +175,9 @@ void nimc_rotation_clear(struct nimc_rotation *rotation)
     nimc_rotation_run(rotation, false);
     for (size_t i = 0; i < rotation->count; i++) {
         close(rotation->items[i].fd);
-        free(rotation->items[i].cpus);
+        for (size_t k = 0; k < rotation->items[i].mask_count; k++)
+            free(rotation->items[i].masks[k]);
+        free(rotation->items[i].masks);
     }
     if (rotation->count > 0) {
         close(rotation->lock_fd);
