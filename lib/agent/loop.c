@@ -9,6 +9,7 @@
 #include "node/topology.h"
 #include "policy/deferring.h"
 #include "policy/explain.h"
+#include "policy/spread_check.h"
 #include "record/spool.h"
 
 /* An interrupt is refused, then the RPS behind it; and a device's queues may be refused a few at a time. */
@@ -176,8 +177,9 @@ void nimc_loop_turn(struct nimc_loop *loop, enum nimc_reason stop_reason)
     enter(loop);
     if (check->is_running)
         nimc_measure_window(&loop->measure, seen);
-    nimc_measure_progress(&loop->measure, check->is_running || check->is_following ? check->cpu : -1, check->is_running,
-                          seen);
+    for (enum nimc_sampled thread = 0; thread < NIMC_SAMPLED_COUNT; thread++)
+        nimc_measure_progress(&loop->measure, thread, nimc_spread_check_sampled_cpu(check, thread), check->is_running,
+                              seen);
     /* The kernel would not tell of what a step with a rate sends. */
     if (!loop->policy.is_alert && loop->context->step.rate_bytes_per_s <= 0)
         nimc_measure_sleep(&loop->measure, seen);

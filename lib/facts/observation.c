@@ -7,7 +7,7 @@
 int nimc_observation_init(struct nimc_observation *observation, struct nimc_error *err)
 {
     *observation = (struct nimc_observation){
-        .own_cpus = hwloc_bitmap_alloc(), .other_cpus = hwloc_bitmap_alloc(), .computing_share = NAN};
+        .own_cpus = hwloc_bitmap_alloc(), .other_cpus = hwloc_bitmap_alloc(), .computing_shares = {NAN, NAN}};
     return observation->own_cpus && observation->other_cpus ? 0 : nimc_fail_memory(err);
 }
 

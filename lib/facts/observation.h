@@ -17,6 +17,13 @@
 #define NIMC_ROTATION_SHARE 0.6
 #define NIMC_ROTATION_CPU_SHARE 0.015 /* what the moves themselves may take of a core */
 
+/* The threads whose progress is sampled while work is spread. */
+enum nimc_sampled {
+    NIMC_SAMPLED_HOME, /* that loses most with the work at home */
+    NIMC_SAMPLED_PEER, /* one that the work goes to */
+    NIMC_SAMPLED_COUNT,
+};
+
 /* The share of one CPU's time that one queue took. */
 struct nimc_load {
     int queue; /* its index */
@@ -50,7 +57,9 @@ struct nimc_observation {
     hwloc_bitmap_t own_cpus;   /* where the step's threads work */
     hwloc_bitmap_t other_cpus; /* and those of other steps and jobs */
     int demand;                /* how many of the step's threads run, or wait for a CPU */
-    double computing_share;    /* of the thread that the policy has asked for; see node/computing.h */
+
+    double
+        computing_shares[NIMC_SAMPLED_COUNT]; /* of the threads that the policy has asked for; see node/computing.h */
 
     bool may_throttle;             /* the step's traffic can still be throttled */
     double share_bytes_per_s;      /* what its receivers want each node to send at most; 0 if nothing */

@@ -115,7 +115,8 @@ static void begin(struct nimc_measure *measure, bool is_last, struct nimc_observ
     seen->seconds = at_s - seen->at_s;
     seen->at_s = at_s;
     seen->clock_s = wall_clock_s();
-    seen->computing_share = nimc_computing_read(&measure->computing);
+    for (int i = 0; i < NIMC_SAMPLED_COUNT; i++)
+        seen->computing_shares[i] = nimc_computing_read(&measure->computing[i]);
     seen->prediction = NULL;
     seen->meter = NIMC_METER_NONE;
     memset(seen->sender_shares, 0, sizeof(seen->sender_shares));
@@ -248,15 +249,15 @@ void nimc_measure_window(struct nimc_measure *measure, const struct nimc_observa
     measure->due_ns = nimc_clock_after_ms(1e3 * (left_s < LEAST_WINDOW_SHARE * window_s ? left_s + window_s : left_s));
 }
 
-void nimc_measure_progress(struct nimc_measure *measure, int cpu, bool is_fine,
+void nimc_measure_progress(struct nimc_measure *measure, enum nimc_sampled thread, int cpu, bool is_fine,
                            const struct nimc_observation *observation)
 {
     const pid_t tid = cpu < 0 ? 0
-                      : observation->computing_share >= LEAST_COMPUTING_SHARE
-                          ? measure->computing.tid
+                      : observation->computing_shares[thread] >= LEAST_COMPUTING_SHARE
+                          ? measure->computing[thread].tid
                           : nimc_activity_busiest_on(&measure->activity, cpu);
 
-    nimc_computing_follow(&measure->computing, tid, is_fine);
+    nimc_computing_follow(&measure->computing[thread], tid, is_fine);
 }
 
 void nimc_measure_sleep(struct nimc_measure *measure, struct nimc_observation *observation)
@@ -288,7 +289,8 @@ void nimc_measure_observe_end(struct nimc_measure *measure, struct nimc_observat
 void nimc_measure_clear(struct nimc_measure *measure)
 {
     nimc_receive_clear(&measure->receive);
-    nimc_computing_follow(&measure->computing, 0, false);
+    for (int i = 0; i < NIMC_SAMPLED_COUNT; i++)
+        nimc_computing_follow(&measure->computing[i], 0, false);
     nimc_activity_clear(&measure->activity);
     close(measure->table_fd);
 }

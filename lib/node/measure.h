@@ -17,7 +17,7 @@ struct nimc_measure {
     int wake_fd;    /* that is due at once when this becomes readable; or -1 */
     struct nimc_activity activity;
     struct nimc_senders senders;
-    struct nimc_computing computing;
+    struct nimc_computing computing[NIMC_SAMPLED_COUNT];
 
     const struct nimc_config *config;
     struct nimc_receive receive;
@@ -41,7 +41,7 @@ void nimc_measure_observe(struct nimc_measure *measure, bool is_alert, struct ni
 void nimc_measure_window(struct nimc_measure *measure, const struct nimc_observation *observation);
 
 /* Have the next observations tell how much the step's thread on `cpu` has computed; none for -1. */
-void nimc_measure_progress(struct nimc_measure *measure, int cpu, bool is_fine,
+void nimc_measure_progress(struct nimc_measure *measure, enum nimc_sampled thread, int cpu, bool is_fine,
                            const struct nimc_observation *observation);
 
 /* If all is quiet, put the next observation off, and have the kernel say when traffic begins. */

@@ -6,50 +6,77 @@
 #define LEAD_FOR 6
 #define LEAD_AGAINST 4
 #define CLAIMED_QUANTILE 0.25 /* the windows that have passed the check are the lucky ones */
-#define TELLING_SHARE 0.05
+#define MOST_IDLE_WINDOWS 30  /* in which a program starts up or reads its input */
 #define LEAST_SHARE 0.01
-#define MOST_LOAD 0.9 /* a full CPU still gives a task its turns */
+#define SURELY_WORSE_SHARE 0.9 /* of a paced sender's rate */
 
 static bool is_decided(int lead)
 {
     return lead >= LEAD_FOR || lead <= -LEAD_AGAINST;
 }
 
-static void vote(int *lead, bool is_for)
+static void vote(int *lead, bool is_for, bool is_sure)
 {
     if (!is_decided(*lead))
-        *lead += is_for ? 1 : -1;
+        *lead += (is_for ? 1 : -1) * (1 + is_sure);
 }
 
-static void add_pair(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
-                     double least_rate_share, double least_gain)
+/* The share of its time that the work leaves the slowest thread. */
+static double room_in(struct nimc_window window)
 {
-    vote(&alternation->traffic_lead,
-         least_rate_share == 0 || !nimc_throughput_is_worse(moved.throughput, home.throughput, least_rate_share));
-    if (!(moved.computing_share + home.computing_share >= 2 * TELLING_SHARE))
-        return;
+    return 1 - fmin(window.worst_load, NIMC_MOST_LOAD);
+}
 
-    const double speedup = moved.computing_share / fmax(home.computing_share, LEAST_SHARE);
-    vote(&alternation->gain_lead, speedup > 1 + least_gain);
-    alternation->speedups[alternation->pair_count] = speedup;
-    alternation->quiet_shares[alternation->pair_count] =
-        fmax(home.computing_share, LEAST_SHARE) / (1 - fmin(home.worst_load, MOST_LOAD));
+/* A sender that waits for no answer keeps its rate, so there one window shows that no packets are lost. */
+static void judge_traffic(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
+                          double least_rate_share)
+{
+    if (least_rate_share > 0 && nimc_throughput_is_worse(moved.throughput, home.throughput, least_rate_share))
+        vote(&alternation->traffic_lead, false,
+             moved.is_paced && nimc_throughput_is_worse(moved.throughput, home.throughput, SURELY_WORSE_SHARE));
+    else
+        vote(&alternation->traffic_lead, true, !moved.is_paced);
+}
+
+/* Returns whether the windows show progress. */
+static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
+                       double least_gain)
+{
+    const double moved_share = moved.computing_shares[NIMC_SAMPLED_HOME];
+    const double home_share = fmax(home.computing_shares[NIMC_SAMPLED_HOME], LEAST_SHARE);
+
+    if (!(moved_share + home.computing_shares[NIMC_SAMPLED_HOME] >= 2 * NIMC_TELLING_SHARE)) {
+        /* TCP that fills one core may fill each core that it is given. */
+        if (room_in(moved) <= room_in(home))
+            vote(&alternation->gain_lead, false, false);
+        return false;
+    }
+    /* In no phase of a program can a thread compute for longer than the work leaves it. */
+    vote(&alternation->gain_lead, moved_share > home_share * (1 + least_gain),
+         moved_share > fmax(home_share, room_in(home)) * (1 + least_gain));
+    alternation->speedups[alternation->pair_count] = moved_share / home_share;
+    alternation->quiet_shares[alternation->pair_count] = home_share / room_in(home);
     alternation->moved_loads[alternation->pair_count] = moved.total_load;
     alternation->home_loads[alternation->pair_count++] = home.worst_load;
+    return true;
 }
 
 enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alternation, struct nimc_window window,
                                                   double least_rate_share, double least_gain)
 {
-    const struct nimc_window last = alternation->last;
+    const struct nimc_window moved = window.is_at_home ? alternation->last : window;
+    const struct nimc_window home = window.is_at_home ? window : alternation->last;
+    const bool is_pair = alternation->has_last && alternation->last.is_at_home != window.is_at_home;
 
-    if (alternation->has_last && last.is_at_home != window.is_at_home)
-        add_pair(alternation, last.is_at_home ? window : last, last.is_at_home ? last : window, least_rate_share,
-                 least_gain);
+    if (is_pair)
+        judge_traffic(alternation, moved, home, least_rate_share);
+    if (!is_pair || !judge_gain(alternation, moved, home, least_gain))
+        alternation->idle_windows++;
     alternation->last = window;
     alternation->has_last = true;
 
-    const bool is_over = ++alternation->windows == NIMC_ALTERNATION_WINDOWS;
+    const bool is_over =
+        alternation->pair_count == NIMC_ALTERNATION_PAIRS || alternation->idle_windows == MOST_IDLE_WINDOWS;
     if (alternation->traffic_lead <= (is_over ? -1 : -LEAD_AGAINST))
         return NIMC_ALTERNATION_COSTS_TRAFFIC;
     if (!is_over && !(is_decided(alternation->traffic_lead) && is_decided(alternation->gain_lead)))
@@ -57,14 +84,25 @@ enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alter
     return alternation->gain_lead >= LEAD_FOR ? NIMC_ALTERNATION_GAINS : NIMC_ALTERNATION_NO_GAIN;
 }
 
+void nimc_alternation_forget_progress(struct nimc_alternation *alternation)
+{
+    *alternation = (struct nimc_alternation){.traffic_lead = alternation->traffic_lead};
+}
+
+bool nimc_alternation_awaits_progress(const struct nimc_alternation *alternation)
+{
+    return is_decided(alternation->traffic_lead) &&
+           alternation->last.computing_shares[NIMC_SAMPLED_HOME] < 2 * NIMC_TELLING_SHARE * room_in(alternation->last);
+}
+
 static double median(const struct nimc_alternation *alternation, double *values)
 {
-    return alternation->pair_count >= LEAD_AGAINST ? nimc_quantile(values, alternation->pair_count, 0.5) : NAN;
+    return alternation->pair_count >= LEAD_FOR / 2 ? nimc_quantile(values, alternation->pair_count, 0.5) : NAN;
 }
 
 static struct nimc_gain gain_of(double speedup, double home_load)
 {
-    const double load = fmin(home_load, MOST_LOAD);
+    const double load = fmin(home_load, NIMC_MOST_LOAD);
 
     return home_load > 0 ? (struct nimc_gain){speedup, fmax(1 - speedup * (1 - load), 0) / load}
                          : (struct nimc_gain){NAN, NAN};
@@ -81,7 +119,7 @@ struct nimc_gain nimc_alternation_gain_in(struct nimc_alternation *alternation, 
 {
     const double load =
         median(alternation, alternation->home_loads) * total_load / median(alternation, alternation->moved_loads);
-    const double home_share = median(alternation, alternation->quiet_shares) * (1 - fmin(load, MOST_LOAD));
+    const double home_share = median(alternation, alternation->quiet_shares) * (1 - fmin(load, NIMC_MOST_LOAD));
 
     return gain_of(computing_share / home_share, load);
 }

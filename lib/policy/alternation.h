@@ -1,34 +1,40 @@
 /* Judging moved work by windows in which it is moved and at home by turns.
  *
  * Each two neighbouring windows cast a vote on the traffic, and one on the job's progress. A question is decided once
- * one answer leads by enough. Votes, unlike means, are not swayed by the odd window in which a program changes phase.
+ * one answer leads by enough; a vote that cannot be chance counts twice. Votes, unlike means, are not swayed by the odd
+ * window in which a program changes phase.
  */
 #ifndef NIMC_POLICY_ALTERNATION_H
 #define NIMC_POLICY_ALTERNATION_H
 
 #include "policy/trial.h"
 
-#define NIMC_ALTERNATION_WINDOWS 24 /* at the most */
+#define NIMC_ALTERNATION_PAIRS 23 /* with progress in them, at the most */
+#define NIMC_TELLING_SHARE 0.05   /* of its time, that a thread must compute to show progress */
+#define NIMC_MOST_LOAD 0.9        /* a full CPU still gives a task its turns */
 
 struct nimc_window {
     bool is_at_home;
+    bool is_paced; /* see nimc_trial_is_paced() */
+    double seconds;
     struct nimc_throughput throughput;
-    double computing_share; /* of the thread that loses most at home; NaN if unknown */
-    double worst_load;      /* what the slowest thread loses */
-    double total_load;      /* and all would, to the work that moves */
+    double computing_shares[NIMC_SAMPLED_COUNT]; /* NaN if unknown */
+    double loads[NIMC_SAMPLED_COUNT];            /* what those threads lose */
+    double worst_load;                           /* what the slowest thread loses */
+    double total_load;                           /* and all would, to the work that moves */
 };
 
 /* Start one zeroed. */
 struct nimc_alternation {
-    int windows;
-    bool has_last; /* clear it after a gap */
+    int idle_windows; /* that have made no pair with progress in it */
+    bool has_last;    /* clear it after a gap */
     struct nimc_window last;
     int traffic_lead, gain_lead;
     size_t pair_count; /* with progress in them */
-    double speedups[NIMC_ALTERNATION_WINDOWS];
-    double home_loads[NIMC_ALTERNATION_WINDOWS];
-    double quiet_shares[NIMC_ALTERNATION_WINDOWS]; /* what the thread would compute without that load */
-    double moved_loads[NIMC_ALTERNATION_WINDOWS];
+    double speedups[NIMC_ALTERNATION_PAIRS];
+    double home_loads[NIMC_ALTERNATION_PAIRS];
+    double quiet_shares[NIMC_ALTERNATION_PAIRS]; /* what the thread would compute without that load */
+    double moved_loads[NIMC_ALTERNATION_PAIRS];
 };
 
 enum nimc_alternation_result {
@@ -42,6 +48,12 @@ enum nimc_alternation_result {
  * traffic, unless that is 0, and speed the job up by `least_gain`. */
 enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alternation, struct nimc_window window,
                                                   double least_rate_share, double least_gain);
+
+/* Start anew, but for what is known of the traffic. */
+void nimc_alternation_forget_progress(struct nimc_alternation *alternation);
+
+/* Whether a window at home would tell nothing now, since the traffic has been judged and the job does not compute. */
+bool nimc_alternation_awaits_progress(const struct nimc_alternation *alternation);
 
 struct nimc_gain {
     double speedup;    /* of the job with the work moved, against at home */

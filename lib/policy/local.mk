@@ -8,6 +8,7 @@ libnimc_a_SOURCES += \
 	lib/policy/explain.c lib/policy/explain.h \
 	lib/policy/facts.h \
 	lib/policy/hysteresis.c lib/policy/hysteresis.h \
+	lib/policy/imbalance.c lib/policy/imbalance.h \
 	lib/policy/layout.c lib/policy/layout.h \
 	lib/policy/memory.c lib/policy/memory.h \
 	lib/policy/occupancy.c lib/policy/occupancy.h \

@@ -46,29 +46,66 @@ static double wait_s(const struct nimc_observation *seen, double interval_s)
     return left_s < interval_s / 4 ? left_s + interval_s : left_s;
 }
 
-static enum nimc_alternation_result count_window(struct nimc_policy *policy, const struct nimc_observation *seen,
-                                                 bool is_at_home, double computing_share)
+/* One of the step's CPUs that the work goes to, if each of them gets enough of it to matter; or -1. */
+static int find_peer(const struct nimc_policy *policy, const struct nimc_observation *seen, int home_cpu)
 {
-    struct nimc_spread_check *check = &policy->spread_check;
+    for (int i = 0; nimc_policy_is_auto(policy) && i < seen->queues.count; i++) {
+        hwloc_const_bitmap_t cpus = policy->plan.queue_cpus[i];
 
-    if (is_at_home && check->cpu < 0)
-        check->cpu = nimc_spread_worst_cpu(&policy->facts, seen);
+        if (!takes_turns(policy, seen, i) ||
+            seen->queues.items[i].total_load <= hwloc_bitmap_weight(cpus) * nimc_step_harmless_load(policy->facts.step))
+            continue;
+        NIMC_CPUS_FOREACH(cpu, cpus)
+            if (cpu != home_cpu && hwloc_bitmap_isset(seen->own_cpus, (unsigned)cpu))
+                return cpu;
+    }
+    return -1;
+}
+
+static struct nimc_window window_of(struct nimc_policy *policy, const struct nimc_observation *seen, bool is_at_home)
+{
+    int *cpus = policy->spread_check.cpus;
+
+    if (is_at_home && cpus[NIMC_SAMPLED_HOME] < 0) {
+        cpus[NIMC_SAMPLED_HOME] = nimc_spread_worst_cpu(&policy->facts, seen);
+        cpus[NIMC_SAMPLED_PEER] = find_peer(policy, seen, cpus[NIMC_SAMPLED_HOME]);
+    }
     hwloc_bitmap_zero(policy->trial.queues);
     for (int i = 0; i < seen->queues.count; i++)
         if (takes_turns(policy, seen, i))
             hwloc_bitmap_set(policy->trial.queues, (unsigned)i);
 
+    struct nimc_window window = {is_at_home,
+                                 nimc_trial_is_paced(&policy->plan, seen),
+                                 seen->seconds,
+                                 nimc_throughput_of(policy->trial.queues, seen),
+                                 .worst_load = nimc_spread_worst_load(&policy->facts, seen),
+                                 .total_load = total_load(policy, seen)};
+    for (int thread = 0; thread < NIMC_SAMPLED_COUNT; thread++) {
+        window.computing_shares[thread] = seen->computing_shares[thread];
+        for (size_t i = 0; i < seen->load_count; i++)
+            window.loads[thread] +=
+                seen->loads[i].cpu == cpus[thread] ? nimc_observation_loss(seen, &seen->loads[i]) : 0;
+    }
+    return window;
+}
+
+static enum nimc_alternation_result count_window(struct nimc_policy *policy, const struct nimc_observation *seen,
+                                                 struct nimc_window window)
+{
     /* What the user has asked for gives way only to a sender that it slows. */
-    const bool traffic_counts = nimc_policy_is_auto(policy) || nimc_trial_is_paced(&policy->plan, seen);
-    const struct nimc_window window = {is_at_home, nimc_throughput_of(policy->trial.queues, seen), computing_share,
-                                       nimc_spread_worst_load(&policy->facts, seen), total_load(policy, seen)};
-    return nimc_alternation_add(&check->alternation, window,
+    const bool traffic_counts = nimc_policy_is_auto(policy) || window.is_paced;
+
+    return nimc_alternation_add(&policy->spread_check.alternation, window,
                                 traffic_counts ? nimc_trial_least_rate_share(&policy->plan, seen) : 0,
                                 policy->facts.step->threshold);
 }
 
 static void open_check(struct nimc_policy *policy)
 {
+    /* The threads may have moved since the last one. */
+    if (!policy->spread_check.is_open)
+        policy->spread_check.cpus[NIMC_SAMPLED_HOME] = policy->spread_check.cpus[NIMC_SAMPLED_PEER] = -1;
     policy->spread_check.is_open = policy->spread_check.is_running = true;
     policy->spread_check.is_following = false;
     policy->spread_check.alternation = (struct nimc_alternation){0};
@@ -87,17 +124,21 @@ void nimc_spread_check_start(struct nimc_policy *policy, const struct nimc_obser
 {
     struct nimc_spread_check *check = &policy->spread_check;
 
+    check->imbalance.has_last = false;
     /* Flows come and go. If each started a check, the queues would be at home for half of the run. */
     if (!was_at_home && !begins_to_rotate(&policy->plan, seen)) {
         check->due_s = fmin(check->due_s, seen->at_s + wait_s(seen, FIRST_INTERVAL_S));
         return;
     }
-    check->cpu = check->is_open ? check->cpu : -1;
     check->interval_s = 0;
     policy->spread_left_share = NAN;
     open_check(policy);
-    if (was_at_home)
-        (void)count_window(policy, seen, true, NAN);
+    if (was_at_home) {
+        const struct nimc_window window = window_of(policy, seen, true);
+
+        nimc_imbalance_add(&check->imbalance, &window, policy->facts.step->threshold);
+        (void)count_window(policy, seen, window);
+    }
 }
 
 /* A queue keeps its lease, and with it irqbalance's ban, unless its home is unknown. */
@@ -169,15 +210,15 @@ static void conclude(struct nimc_policy *policy, const struct nimc_observation *
 }
 
 /* A gain can end at any time, as when another rank becomes the slow one. */
-static void follow(struct nimc_policy *policy, const struct nimc_observation *seen)
+static void follow(struct nimc_policy *policy, const struct nimc_observation *seen, bool was_at_home)
 {
     struct nimc_spread_check *check = &policy->spread_check;
     const double checked_share = nimc_alternation_gain(&check->alternation).left_share;
 
     check->is_following = checked_share < 1;
-    if (!check->is_following || isnan(seen->computing_share))
+    if (!check->is_following || was_at_home || isnan(seen->computing_shares[NIMC_SAMPLED_HOME]))
         return;
-    check->computed_s += seen->computing_share * seen->seconds;
+    check->computed_s += seen->computing_shares[NIMC_SAMPLED_HOME] * seen->seconds;
     check->loaded_s += total_load(policy, seen) * seen->seconds;
     if ((check->followed_s += seen->seconds) < FOLLOWED_S)
         return;
@@ -190,6 +231,26 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
     check->followed_s = check->computed_s = check->loaded_s = 0;
 }
 
+/* Returns whether the queues stay at home for now, or have gone there for good. */
+static bool stays_home(struct nimc_policy *policy, const struct nimc_observation *seen,
+                       const struct nimc_window *window)
+{
+    struct nimc_spread_check *check = &policy->spread_check;
+
+    nimc_imbalance_add(&check->imbalance, window, policy->facts.step->threshold);
+    if (!check->imbalance.favours_home)
+        return false;
+    if (check->is_open)
+        nimc_alternation_forget_progress(&check->alternation);
+    check->is_running = false;
+    check->is_following = true;
+    if (nimc_imbalance_lasts(&check->imbalance))
+        conclude(policy, seen, NIMC_ALTERNATION_NO_GAIN);
+    else
+        send_home(policy, seen);
+    return true;
+}
+
 void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_observation *seen, bool was_at_home)
 {
     struct nimc_spread_check *check = &policy->spread_check;
@@ -197,22 +258,31 @@ void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_obs
     check->is_running = check->is_open;
     check->is_following = false;
     if (!is_telling(policy, seen)) {
-        check->is_running = check->alternation.has_last = false;
+        check->is_running = check->alternation.has_last = check->imbalance.favours_home = false;
         return;
     }
+
+    const struct nimc_window window = window_of(policy, seen, was_at_home);
+    if (stays_home(policy, seen, &window))
+        return;
     if (!check->is_open) {
         if (seen->at_s < check->due_s) {
-            follow(policy, seen);
+            follow(policy, seen, was_at_home);
             return;
         }
-        check->cpu = -1;
         policy->is_alert = true;
         open_check(policy);
     }
 
-    const enum nimc_alternation_result result = count_window(policy, seen, was_at_home, seen->computing_share);
+    const enum nimc_alternation_result result = count_window(policy, seen, window);
     if (result != NIMC_ALTERNATION_OPEN)
         conclude(policy, seen, result);
-    else if (!was_at_home && fmod(round(seen->clock_s / nimc_observation_window_s(seen)), 2) == 1)
+    else if (!was_at_home && !nimc_alternation_awaits_progress(&check->alternation) &&
+             fmod(round(seen->clock_s / nimc_observation_window_s(seen)), 2) == 1)
         send_home(policy, seen);
+}
+
+int nimc_spread_check_sampled_cpu(const struct nimc_spread_check *check, enum nimc_sampled thread)
+{
+    return check->is_running || check->is_following ? check->cpus[thread] : -1;
 }

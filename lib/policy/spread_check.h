@@ -18,7 +18,11 @@ void nimc_spread_check_start(struct nimc_policy *policy, const struct nimc_obser
 /* Put the plan's places back after a window at home. Returns whether `seen` is of such a window. */
 bool nimc_spread_check_resume(struct nimc_policy *policy, const struct nimc_observation *seen);
 
-/* Count the window, and plan the next one. Between checks, follow the job's progress, and begin one that is due. */
+/* Count the window, and plan the next one. Between checks, follow the job's progress, and begin one that is due.
+ * At any time, keep the queues at home while policy/imbalance.h favours that. */
 void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_observation *seen, bool was_at_home);
+
+/* The CPU whose thread the next observation is to have sampled, or -1. */
+int nimc_spread_check_sampled_cpu(const struct nimc_spread_check *check, enum nimc_sampled thread);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef NIMC_POLICY_STATE_H
 #define NIMC_POLICY_STATE_H
 
-#include "policy/alternation.h"
 #include "policy/hysteresis.h"
+#include "policy/imbalance.h"
 #include "policy/occupancy.h"
 #include "policy/trial.h"
 
@@ -34,12 +34,13 @@ struct nimc_spread_check {
     bool is_open;
     bool is_running; /* and has the traffic for it: the next observation is to be one of its windows */
     struct nimc_alternation alternation;
-    int cpu;                  /* whose thread loses most at home, and is to be sampled; -1 until that is known */
-    hwloc_bitmap_t *places;   /* in a window at home, the plan's rotating queues and then each queue's CPUs */
-    double interval_s, due_s; /* of the next check */
+    struct nimc_imbalance imbalance;
+    int cpus[NIMC_SAMPLED_COUNT]; /* whose threads are to be sampled; -1 for none */
+    hwloc_bitmap_t *places;       /* in a window at home, the plan's rotating queues and then each queue's CPUs */
+    double interval_s, due_s;     /* of the next check */
 
-    bool is_following;                       /* between checks, that thread is to be sampled too */
-    double followed_s, computed_s, loaded_s; /* since it was last set against the check's windows at home */
+    bool is_following;                       /* between checks, those threads are to be sampled too */
+    double followed_s, computed_s, loaded_s; /* since the first was last set against the check's windows at home */
 };
 
 /* See policy/deferring.h. */

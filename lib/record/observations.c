@@ -60,7 +60,10 @@ static const struct nimc_member observation_members[] = {
     MEMBER(observation, demand, INTEGER), MEMBER(observation, may_throttle, FLAG),
     MEMBER(observation, share_bytes_per_s, NUMBER), MEMBER(observation, foreground_bytes_per_s, NUMBER),
     MEMBER(observation, debt_s, NUMBER),
-    MEMBER(observation, clock_s, NUMBER), MEMBER(observation, computing_share, NUMBER),
+    MEMBER(observation, clock_s, NUMBER),
+    {"computing_share", offsetof(struct nimc_observation, computing_shares[NIMC_SAMPLED_HOME]), NIMC_MEMBER_NUMBER, NULL},
+    {"peer_computing_share", offsetof(struct nimc_observation, computing_shares[NIMC_SAMPLED_PEER]), NIMC_MEMBER_NUMBER,
+     NULL},
     WORD(observation, stop_reason, reason_word), {0}};
 static const struct nimc_member traffic_members[] = {
     MEMBER(device_traffic, rates.rx_bytes_per_s, NUMBER), MEMBER(device_traffic, rates.tx_bytes_per_s, NUMBER),

@@ -43,16 +43,17 @@ has_one_thread() {
     record_has "$JOB" action=spread reason=all-cores
 }
 
-has_sampled_a_task() {
-    on n1 sh -c 'cat /run/nimc-observations/*' | jq -es 'any(.[]; .computing_share > 0)'
+has_sampled_two_tasks() {
+    on n1 sh -c 'cat /run/nimc-observations/*' |
+        jq -es --argjson cpus "$CPUS" 'any(.[]; .computing_share > 0 and (.peer_computing_share > 0 or $cpus > 2))'
 }
 
-@test "auto leaves a quiet full node alone, spreads late traffic, and samples a task to see whether that pays" {
+@test "auto leaves a quiet full node alone, spreads late traffic, and samples its tasks to see whether that pays" {
     configure 'observations_dir = /run/nimc-observations'
     fill auto
     [[ $LAUNCH_ACTION == none && $(rps) == "${FOUND%%$'\n'*}" ]]
     traffic_start n1
-    wait_until has_sampled_a_task
+    wait_until has_sampled_two_tasks
     on n1 sh -c 'grep -q "checking spread all-cores" /run/nimc-observations/*'
 }
 

@@ -17,6 +17,10 @@ check_PROGRAMS += tests/unit/spread_test
 tests_unit_spread_test_SOURCES = tests/unit/spread_test.c $(SIMULATION_FILES) $(NIC_TEST_FILES)
 tests_unit_spread_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)
 
+check_PROGRAMS += tests/unit/spread_check_test
+tests_unit_spread_check_test_SOURCES = tests/unit/spread_check_test.c $(SIMULATION_FILES) $(NIC_TEST_FILES)
+tests_unit_spread_check_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)
+
 check_PROGRAMS += tests/unit/rotation_test
 tests_unit_rotation_test_SOURCES = tests/unit/rotation_test.c $(NIC_TEST_FILES)
 tests_unit_rotation_test_LDADD = $(TEST_LIBS) $(NODE_LIBS)

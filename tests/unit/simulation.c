@@ -5,6 +5,7 @@
 
 #include "node/topology.h"
 #include "policy/layout.h"
+#include "policy/spread_check.h"
 #include "policy/spread_cpus.h"
 
 #define FLOOR_BYTES_PER_S 1e6
@@ -215,8 +216,13 @@ static double share_out(int index, bool is_aided, double *asked, bool is_second_
     return got;
 }
 
-/* Returns the load that got through. */
-static double receive(bool is_aided, double *worst)
+static double work_on(int cpu)
+{
+    return cpu == 0 ? 1 - sim.spare_share : 1;
+}
+
+/* Returns the load that got through. Fills in `losses` for each CPU where the step works. */
+static double receive(bool is_aided, double *losses, double *worst, double *speed)
 {
     struct nimc_observation *seen = &sim.seen;
     double *asked = calloc((size_t)sim.node.cpu_limit, sizeof(*asked));
@@ -237,20 +243,32 @@ static double receive(bool is_aided, double *worst)
         }
     }
     *worst = 0;
+    *speed = 1;
     NIMC_CPUS_FOREACH(cpu, sim.own_cpus) {
         double lost = 0;
 
         NIMC_CPUS_FOREACH(sibling, sim.node.cores[nimc_node_core_of(&sim.node, cpu)].cpus)
             lost += fmin(asked[sibling], 1) * (sibling == cpu ? 1 : NIMC_SIBLING_SHARE);
+        losses[cpu] = lost;
         *worst = fmin(sim.meets_often ? *worst + lost : fmax(*worst, lost), 1);
+        *speed = fmin(*speed, fmax(1 - (sim.meets_often ? *worst : lost), STARVED_SHARE) / work_on(cpu));
     }
     free(asked);
     return delivered;
 }
 
+static double computing_share(int cpu, const double *losses)
+{
+    if (sim.is_unsampled || cpu < 0)
+        return NAN;
+    return COMPUTING_SHARE * !sim.is_starting * (sim.meets_seldom ? 1 - losses[cpu] : sim.speed * work_on(cpu)) *
+           (1 + sim.noise * (2 * erand48(sim.seed) - 1));
+}
+
 void sim_turn(void)
 {
     struct nimc_observation *seen = &sim.seen;
+    double *losses = calloc((size_t)sim.node.cpu_limit, sizeof(*losses));
 
     seen->prediction = NULL;
     seen->seconds = SIM_TURN_S;
@@ -260,14 +278,13 @@ void sim_turn(void)
     seen->may_throttle = true;
     seen->stop_reason = sim.stop_reason;
     memset(seen->devices, 0, sizeof(seen->devices));
-    sim.delivered_unaided = receive(false, &sim.worst_unaided);
-    sim.delivered = receive(true, &sim.worst);
+    sim.delivered_unaided = receive(false, losses, &sim.worst_unaided, &sim.speed_unaided);
+    sim.delivered = receive(true, losses, &sim.worst, &sim.speed);
     nimc_observation_merge_loads(seen);
-    seen->computing_share =
-        !sim.is_unsampled && (sim.policy.spread_check.is_running || sim.policy.spread_check.is_following) &&
-                sim.policy.spread_check.cpu >= 0
-            ? COMPUTING_SHARE * fmax(1 - sim.worst, STARVED_SHARE) * (1 + sim.noise * (2 * erand48(sim.seed) - 1))
-            : NAN;
+    for (enum nimc_sampled thread = 0; thread < NIMC_SAMPLED_COUNT; thread++)
+        seen->computing_shares[thread] =
+            computing_share(nimc_spread_check_sampled_cpu(&sim.policy.spread_check, thread), losses);
+    free(losses);
     for (int i = 0; i < seen->device_count; i++) {
         seen->devices[i].rates.tx_bytes_per_s = sim.sent_bytes_per_s[i];
         seen->devices[i].rx_bytes = seen->devices[i].rates.rx_bytes_per_s * SIM_TURN_S;

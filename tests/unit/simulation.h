@@ -38,6 +38,9 @@ struct simulation {
     hwloc_bitmap_t own_cpus, other_cpus; /* where threads work */
     bool fills_cores;                    /* at the launch, on all of a core's hardware threads */
     bool meets_often;                    /* so work on any of its CPUs holds up all of its threads */
+    bool meets_seldom;                   /* so for now no thread waits for another */
+    bool is_starting;                    /* and its threads compute nothing */
+    double spare_share;                  /* of the others' work, that the thread on CPU 0 does not have */
     bool is_unsampled;                   /* the kernel refuses to sample its threads */
     double noise;                        /* how far a window's progress may be off, as a share */
     double launch_clock_s;
@@ -47,6 +50,7 @@ struct simulation {
     /* Of the last turn, and what they would have been with every queue at home. */
     double delivered, delivered_unaided; /* load */
     double worst, worst_unaided;         /* of a CPU where the step works */
+    double speed, speed_unaided;         /* of the job, against a quiet run */
     int turns, changes; /* those in which a queue changed its place, but for a check's window at home */
     bool was_measuring;
     unsigned short seed[3];
