@@ -15,7 +15,7 @@
 /* A queue that rotates still holds up one task at a time, until the next barrier. Until that has been
  * measured, it is expected to cost this share of what it would on one core. */
 #define NIMC_ROTATION_SHARE 0.6
-#define NIMC_ROTATION_CPU_SHARE 0.015 /* what the moves themselves may take of a core */
+#define NIMC_ROTATION_CPU_SHARE 0.017 /* what the moves themselves may take of a core */
 
 /* The threads whose progress is sampled while work is spread. */
 enum nimc_sampled {
