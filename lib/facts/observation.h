@@ -58,8 +58,8 @@ struct nimc_observation {
     hwloc_bitmap_t other_cpus; /* and those of other steps and jobs */
     int demand;                /* how many of the step's threads run, or wait for a CPU */
 
-    double
-        computing_shares[NIMC_SAMPLED_COUNT]; /* of the threads that the policy has asked for; see node/computing.h */
+    /* Of the threads that the policy has asked for; see node/computing.h. */
+    double computing_shares[NIMC_SAMPLED_COUNT];
 
     bool may_throttle;             /* the step's traffic can still be throttled */
     double share_bytes_per_s;      /* what its receivers want each node to send at most; 0 if nothing */

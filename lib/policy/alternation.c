@@ -5,8 +5,8 @@
 /* Spreading is the one to prove itself. */
 #define LEAD_FOR 6
 #define LEAD_AGAINST 4
-#define CLAIMED_QUANTILE 0.25 /* the windows that have passed the check are the lucky ones */
-#define MOST_IDLE_WINDOWS 30  /* in which a program starts up or reads its input */
+#define CLAIMED_QUANTILE 0.25     /* the windows that have passed the check are the lucky ones */
+#define MOST_UNTELLING_WINDOWS 30 /* in which a program starts up or reads its input */
 #define LEAST_SHARE 0.01
 #define SURELY_WORSE_SHARE 0.9 /* of a paced sender's rate */
 
@@ -27,15 +27,18 @@ static double room_in(struct nimc_window window)
     return 1 - fmin(window.worst_load, NIMC_MOST_LOAD);
 }
 
-/* A sender that waits for no answer keeps its rate, so there one window shows that no packets are lost. */
 static void judge_traffic(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
                           double least_rate_share)
 {
-    if (least_rate_share > 0 && nimc_throughput_is_worse(moved.throughput, home.throughput, least_rate_share))
-        vote(&alternation->traffic_lead, false,
-             moved.is_paced && nimc_throughput_is_worse(moved.throughput, home.throughput, SURELY_WORSE_SHARE));
-    else
+    /* A sender that waits for no answer keeps its rate, so one window shows that no packets are lost. */
+    if (least_rate_share == 0 || !nimc_throughput_is_worse(moved.throughput, home.throughput, least_rate_share)) {
         vote(&alternation->traffic_lead, true, !moved.is_paced);
+        return;
+    }
+    /* A window is in two pairs. Only one of them may count twice, or one odd window would decide. */
+    vote(&alternation->traffic_lead, false,
+         moved.is_paced && alternation->last.is_at_home &&
+             nimc_throughput_is_worse(moved.throughput, home.throughput, SURELY_WORSE_SHARE));
 }
 
 /* Returns whether the windows show progress. */
@@ -71,12 +74,14 @@ enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alter
     if (is_pair)
         judge_traffic(alternation, moved, home, least_rate_share);
     if (!is_pair || !judge_gain(alternation, moved, home, least_gain))
-        alternation->idle_windows++;
+        alternation->untelling_windows++;
+    /* A window that ends a wait was picked for its progress, and would win against any other. */
+    alternation->has_last =
+        window.is_at_home || alternation->last.is_at_home || !nimc_alternation_awaits_progress(alternation);
     alternation->last = window;
-    alternation->has_last = true;
 
     const bool is_over =
-        alternation->pair_count == NIMC_ALTERNATION_PAIRS || alternation->idle_windows == MOST_IDLE_WINDOWS;
+        alternation->pair_count == NIMC_ALTERNATION_PAIRS || alternation->untelling_windows == MOST_UNTELLING_WINDOWS;
     if (alternation->traffic_lead <= (is_over ? -1 : -LEAD_AGAINST))
         return NIMC_ALTERNATION_COSTS_TRAFFIC;
     if (!is_over && !(is_decided(alternation->traffic_lead) && is_decided(alternation->gain_lead)))

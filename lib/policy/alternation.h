@@ -26,8 +26,8 @@ struct nimc_window {
 
 /* Start one zeroed. */
 struct nimc_alternation {
-    int idle_windows; /* that have made no pair with progress in it */
-    bool has_last;    /* clear it after a gap */
+    int untelling_windows; /* that have made no pair with progress in it */
+    bool has_last;         /* clear it after a gap */
     struct nimc_window last;
     int traffic_lead, gain_lead;
     size_t pair_count; /* with progress in them */

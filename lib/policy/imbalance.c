@@ -2,14 +2,17 @@
 
 #define NEW_WEIGHT 0.5  /* of a window, in the computing shares */
 #define NOISE_LOAD 0.02 /* a load of this size says nothing of how the others have changed */
-#define UNEVEN_FACTOR                                                                                                  \
-    1.25 /* by which spread work costs more than its mean, as it is never even between two barriers                    \
-          */
-#define EVEN_WITHIN 0.1
-#define GOING_HOME_S 0.5 /* what that counts for, so that going to and fro ends too */
+#define EVEN_WITHIN 0.1 /* two busy shares that differ by less are alike */
 #define LONGEST_HOME_S 6.0
 
-/* The traffic and the speed of its home core change the loads in both places alike. */
+/* Spread work is never quite even between two barriers, so it costs more than its mean. */
+#define UNEVEN_FACTOR 1.25
+
+/* Each move home counts as so many windows there, so that going to and fro ends too. */
+#define GOING_HOME_WINDOWS 5
+
+/* Only one place is measured at a time. The other's loads are scaled as the home CPU's load has changed, since the
+ * traffic and that core's speed change both alike. */
 static void note_loads(struct nimc_imbalance *imbalance, const struct nimc_window *window)
 {
     double *here = window->is_at_home ? imbalance->home_loads : imbalance->spread_loads;
@@ -63,8 +66,8 @@ void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_wind
         imbalance->computing_shares[NIMC_SAMPLED_HOME] = imbalance->computing_shares[NIMC_SAMPLED_PEER] = 0;
     imbalance->favours_home = favours_home(imbalance, least_gain);
     if (imbalance->favours_home)
-        imbalance->home_s += did_favour_home ? window->seconds : GOING_HOME_S;
-    else
+        imbalance->home_s += window->seconds * (did_favour_home ? 1 : GOING_HOME_WINDOWS);
+    else if (!window->is_at_home)
         imbalance->home_s = fmax(imbalance->home_s - window->seconds, 0);
 }
 

@@ -15,13 +15,15 @@ struct nimc_imbalance {
     bool favours_home;
     double home_s; /* for how long it has lately done so */
 
-    bool has_last, was_at_home;                  /* clear the first when the work gets other places */
+    bool has_last; /* clear it when the work gets other places */
+    bool was_at_home;
     double home_loads[NIMC_SAMPLED_COUNT];       /* of the threads' CPUs, with the work at home */
     double spread_loads[NIMC_SAMPLED_COUNT];     /* and spread */
     double computing_shares[NIMC_SAMPLED_COUNT]; /* over the last few windows */
 };
 
-/* Add the next window. Home is favoured once it is faster, and until spreading is by `least_gain`. */
+/* Add the next window. Home is favoured once the peer would be the slowest thread with its part of the work. That ends
+ * when spreading would be faster by `least_gain`, or when neither thread waits. */
 void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_window *window, double least_gain);
 
 /* Whether home has been favoured for so long, or so often, that spreading is not worth its upkeep. */

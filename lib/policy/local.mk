@@ -20,6 +20,7 @@ libnimc_a_SOURCES += \
 	lib/policy/spread.c lib/policy/spread.h \
 	lib/policy/spread_check.c lib/policy/spread_check.h \
 	lib/policy/spread_cpus.c lib/policy/spread_cpus.h \
+	lib/policy/spread_window.c lib/policy/spread_window.h \
 	lib/policy/spreading.c lib/policy/spreading.h \
 	lib/policy/state.c lib/policy/state.h \
 	lib/policy/throttle.c lib/policy/throttle.h \

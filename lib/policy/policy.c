@@ -216,7 +216,7 @@ static void advance(struct nimc_policy *policy, const struct nimc_observation *s
 
     const bool was_at_home = nimc_spread_check_resume(policy, seen);
     if (nimc_spread_check_applies(policy, seen)) {
-        if (was_at_home || stands(policy, seen))
+        if (was_at_home ? nimc_spreading_guard_at_home(policy, seen) : stands(policy, seen))
             nimc_spread_check_advance(policy, seen, was_at_home);
         return;
     }

@@ -1,6 +1,6 @@
 #include "policy/spread_check.h"
 
-#include "policy/spread.h"
+#include "policy/spread_window.h"
 
 #define FIRST_INTERVAL_S 16.0
 #define INTERVAL_FACTOR 4
@@ -9,32 +9,18 @@
 #define DOUBT_FACTOR 16   /* by which the interval is cut once that shows no gain */
 #define HARM_PAUSE_S 16.0 /* after a check that has cost the job or the traffic something */
 
-static bool takes_turns(const struct nimc_policy *policy, const struct nimc_observation *seen, int queue)
-{
-    return nimc_plan_moves(&policy->plan, queue) && !nimc_queue_has_threads(&seen->queues.items[queue]);
-}
-
 bool nimc_spread_check_applies(const struct nimc_policy *policy, const struct nimc_observation *seen)
 {
     for (int i = 0; policy->plan.action == NIMC_ACTION_SPREAD && i < seen->queues.count; i++)
-        if (takes_turns(policy, seen, i))
+        if (nimc_spread_takes_turns(policy, seen, i))
             return true;
     return false;
-}
-
-static double total_load(const struct nimc_policy *policy, const struct nimc_observation *seen)
-{
-    double loss = 0;
-
-    for (size_t i = 0; i < seen->load_count; i++)
-        loss += takes_turns(policy, seen, seen->loads[i].queue) ? nimc_observation_loss(seen, &seen->loads[i]) : 0;
-    return loss;
 }
 
 /* Whether the queues have enough work for their place to matter, to the job or to the traffic. */
 static bool is_telling(const struct nimc_policy *policy, const struct nimc_observation *seen)
 {
-    return total_load(policy, seen) > nimc_step_harmless_load(policy->facts.step) ||
+    return nimc_spread_total_load(policy, seen) > nimc_step_harmless_load(policy->facts.step) ||
            nimc_trial_is_paced(&policy->plan, seen);
 }
 
@@ -44,50 +30,6 @@ static double wait_s(const struct nimc_observation *seen, double interval_s)
     const double left_s = interval_s - fmod(seen->clock_s, interval_s);
 
     return left_s < interval_s / 4 ? left_s + interval_s : left_s;
-}
-
-/* One of the step's CPUs that the work goes to, if each of them gets enough of it to matter; or -1. */
-static int find_peer(const struct nimc_policy *policy, const struct nimc_observation *seen, int home_cpu)
-{
-    for (int i = 0; nimc_policy_is_auto(policy) && i < seen->queues.count; i++) {
-        hwloc_const_bitmap_t cpus = policy->plan.queue_cpus[i];
-
-        if (!takes_turns(policy, seen, i) ||
-            seen->queues.items[i].total_load <= hwloc_bitmap_weight(cpus) * nimc_step_harmless_load(policy->facts.step))
-            continue;
-        NIMC_CPUS_FOREACH(cpu, cpus)
-            if (cpu != home_cpu && hwloc_bitmap_isset(seen->own_cpus, (unsigned)cpu))
-                return cpu;
-    }
-    return -1;
-}
-
-static struct nimc_window window_of(struct nimc_policy *policy, const struct nimc_observation *seen, bool is_at_home)
-{
-    int *cpus = policy->spread_check.cpus;
-
-    if (is_at_home && cpus[NIMC_SAMPLED_HOME] < 0) {
-        cpus[NIMC_SAMPLED_HOME] = nimc_spread_worst_cpu(&policy->facts, seen);
-        cpus[NIMC_SAMPLED_PEER] = find_peer(policy, seen, cpus[NIMC_SAMPLED_HOME]);
-    }
-    hwloc_bitmap_zero(policy->trial.queues);
-    for (int i = 0; i < seen->queues.count; i++)
-        if (takes_turns(policy, seen, i))
-            hwloc_bitmap_set(policy->trial.queues, (unsigned)i);
-
-    struct nimc_window window = {is_at_home,
-                                 nimc_trial_is_paced(&policy->plan, seen),
-                                 seen->seconds,
-                                 nimc_throughput_of(policy->trial.queues, seen),
-                                 .worst_load = nimc_spread_worst_load(&policy->facts, seen),
-                                 .total_load = total_load(policy, seen)};
-    for (int thread = 0; thread < NIMC_SAMPLED_COUNT; thread++) {
-        window.computing_shares[thread] = seen->computing_shares[thread];
-        for (size_t i = 0; i < seen->load_count; i++)
-            window.loads[thread] +=
-                seen->loads[i].cpu == cpus[thread] ? nimc_observation_loss(seen, &seen->loads[i]) : 0;
-    }
-    return window;
 }
 
 static enum nimc_alternation_result count_window(struct nimc_policy *policy, const struct nimc_observation *seen,
@@ -134,7 +76,7 @@ void nimc_spread_check_start(struct nimc_policy *policy, const struct nimc_obser
     policy->spread_left_share = NAN;
     open_check(policy);
     if (was_at_home) {
-        const struct nimc_window window = window_of(policy, seen, true);
+        const struct nimc_window window = nimc_spread_window_of(policy, seen, true);
 
         nimc_imbalance_add(&check->imbalance, &window, policy->facts.step->threshold);
         (void)count_window(policy, seen, window);
@@ -151,7 +93,7 @@ static void send_home(struct nimc_policy *policy, const struct nimc_observation 
         return;
     hwloc_bitmap_copy(places[0], plan->rotating_queues);
     for (int i = 0; i < plan->queue_count; i++) {
-        if (!takes_turns(policy, seen, i))
+        if (!nimc_spread_takes_turns(policy, seen, i))
             continue;
         hwloc_bitmap_copy(places[1 + i], plan->queue_cpus[i]);
         nimc_plan_send_home(plan, i);
@@ -180,11 +122,21 @@ bool nimc_spread_check_resume(struct nimc_policy *policy, const struct nimc_obse
     return true;
 }
 
+static void give_up(struct nimc_policy *policy, const struct nimc_observation *seen, bool has_harmed)
+{
+    struct nimc_backoff *backoff = &policy->backoffs[NIMC_ACTION_SPREAD];
+
+    if (has_harmed || !isnan(policy->spread_left_share))
+        policy->spread_left_share = 1;
+    nimc_policy_back_off(policy, seen, NIMC_REASON_NO_GAIN);
+    backoff->pause_s = fmax(backoff->pause_s, has_harmed ? HARM_PAUSE_S : 0);
+    backoff->until_s = seen->at_s + wait_s(seen, backoff->pause_s);
+}
+
 static void conclude(struct nimc_policy *policy, const struct nimc_observation *seen,
                      enum nimc_alternation_result result)
 {
     struct nimc_spread_check *check = &policy->spread_check;
-    struct nimc_backoff *backoff = &policy->backoffs[NIMC_ACTION_SPREAD];
 
     policy->spread_left_share = nimc_alternation_gain(&check->alternation).left_share;
 
@@ -198,15 +150,9 @@ static void conclude(struct nimc_policy *policy, const struct nimc_observation *
         check->interval_s = fmin(fmax(INTERVAL_FACTOR * check->interval_s, FIRST_INTERVAL_S), LONGEST_INTERVAL_S);
         check->due_s = seen->at_s + wait_s(seen, check->interval_s);
         policy->state = NIMC_STATE_HOLDING;
-        return;
+    } else {
+        give_up(policy, seen, result == NIMC_ALTERNATION_COSTS_TRAFFIC || policy->spread_left_share > 1);
     }
-
-    const bool has_harmed = result == NIMC_ALTERNATION_COSTS_TRAFFIC || policy->spread_left_share > 1;
-    if (has_harmed || !isnan(policy->spread_left_share))
-        policy->spread_left_share = 1;
-    nimc_policy_back_off(policy, seen, NIMC_REASON_NO_GAIN);
-    backoff->pause_s = fmax(backoff->pause_s, has_harmed ? HARM_PAUSE_S : 0);
-    backoff->until_s = seen->at_s + wait_s(seen, backoff->pause_s);
 }
 
 /* A gain can end at any time, as when another rank becomes the slow one. */
@@ -216,10 +162,12 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
     const double checked_share = nimc_alternation_gain(&check->alternation).left_share;
 
     check->is_following = checked_share < 1;
+    if (was_at_home)
+        policy->spread_left_share = checked_share;
     if (!check->is_following || was_at_home || isnan(seen->computing_shares[NIMC_SAMPLED_HOME]))
         return;
     check->computed_s += seen->computing_shares[NIMC_SAMPLED_HOME] * seen->seconds;
-    check->loaded_s += total_load(policy, seen) * seen->seconds;
+    check->loaded_s += nimc_spread_total_load(policy, seen) * seen->seconds;
     if ((check->followed_s += seen->seconds) < FOLLOWED_S)
         return;
 
@@ -231,24 +179,20 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
     check->followed_s = check->computed_s = check->loaded_s = 0;
 }
 
-/* Returns whether the queues stay at home for now, or have gone there for good. */
-static bool stays_home(struct nimc_policy *policy, const struct nimc_observation *seen,
-                       const struct nimc_window *window)
+/* A check that is open begins anew afterwards, since the job's balance has changed under it. */
+static void wait_at_home(struct nimc_policy *policy, const struct nimc_observation *seen)
 {
     struct nimc_spread_check *check = &policy->spread_check;
 
-    nimc_imbalance_add(&check->imbalance, window, policy->facts.step->threshold);
-    if (!check->imbalance.favours_home)
-        return false;
     if (check->is_open)
         nimc_alternation_forget_progress(&check->alternation);
     check->is_running = false;
     check->is_following = true;
+    policy->spread_left_share = 1;
     if (nimc_imbalance_lasts(&check->imbalance))
-        conclude(policy, seen, NIMC_ALTERNATION_NO_GAIN);
+        give_up(policy, seen, false);
     else
         send_home(policy, seen);
-    return true;
 }
 
 void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_observation *seen, bool was_at_home)
@@ -262,9 +206,12 @@ void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_obs
         return;
     }
 
-    const struct nimc_window window = window_of(policy, seen, was_at_home);
-    if (stays_home(policy, seen, &window))
+    const struct nimc_window window = nimc_spread_window_of(policy, seen, was_at_home);
+    nimc_imbalance_add(&check->imbalance, &window, policy->facts.step->threshold);
+    if (check->imbalance.favours_home) {
+        wait_at_home(policy, seen);
         return;
+    }
     if (!check->is_open) {
         if (seen->at_s < check->due_s) {
             follow(policy, seen, was_at_home);

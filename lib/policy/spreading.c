@@ -63,6 +63,22 @@ static bool still_fits(const struct nimc_policy *policy, const struct nimc_obser
     return plan->reason == nimc_spread_reason(&policy->facts, site);
 }
 
+static bool note_fit(struct nimc_policy *policy, const struct nimc_observation *seen, bool is_worse)
+{
+    if (seen->has_threads)
+        policy->misfit_scans = is_worse || !still_fits(policy, seen) ? policy->misfit_scans + 1 : 0;
+    policy->is_alert |= is_worse || policy->misfit_scans > 0;
+    if (policy->misfit_scans < NIMC_SCANS_TO_BELIEVE)
+        return true;
+    nimc_policy_let_go(policy, NIMC_STATE_WATCHING, NIMC_REASON_MEASURING);
+    return false;
+}
+
+bool nimc_spreading_guard_at_home(struct nimc_policy *policy, const struct nimc_observation *seen)
+{
+    return note_fit(policy, seen, false);
+}
+
 bool nimc_spreading_guard(struct nimc_policy *policy, const struct nimc_observation *seen)
 {
     if (!nimc_plan_moves_any(&policy->plan)) {
@@ -73,13 +89,8 @@ bool nimc_spreading_guard(struct nimc_policy *policy, const struct nimc_observat
 
     const bool is_worse = nimc_policy_is_auto(policy) && policy->state == NIMC_STATE_HOLDING &&
                           nimc_spread_is_worse_than_home(&policy->facts, seen);
-    if (seen->has_threads)
-        policy->misfit_scans = is_worse || !still_fits(policy, seen) ? policy->misfit_scans + 1 : 0;
-    policy->is_alert |= is_worse || policy->misfit_scans > 0;
-    if (policy->misfit_scans >= NIMC_SCANS_TO_BELIEVE) {
-        nimc_policy_let_go(policy, NIMC_STATE_WATCHING, NIMC_REASON_MEASURING);
+    if (!note_fit(policy, seen, is_worse))
         return false;
-    }
     if (nimc_spread_is_cramped(&policy->facts, seen, &policy->plan)) {
         nimc_policy_back_off(policy, seen, NIMC_REASON_NO_GAIN);
         return false;

@@ -11,4 +11,7 @@ bool nimc_spreading_improve(struct nimc_policy *policy, const struct nimc_observ
 /* End the spreading if need be. Returns whether it stands. */
 bool nimc_spreading_guard(struct nimc_policy *policy, const struct nimc_observation *seen);
 
+/* The same after a window at home, which tells only whether the chosen CPUs are still the ones to choose. */
+bool nimc_spreading_guard_at_home(struct nimc_policy *policy, const struct nimc_observation *seen);
+
 #endif

@@ -40,7 +40,7 @@ struct nimc_spread_check {
     double interval_s, due_s;     /* of the next check */
 
     bool is_following;                       /* between checks, those threads are to be sampled too */
-    double followed_s, computed_s, loaded_s; /* since the first was last set against the check's windows at home */
+    double followed_s, computed_s, loaded_s; /* since the progress was last set against the check's */
 };
 
 /* See policy/deferring.h. */

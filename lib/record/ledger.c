@@ -44,7 +44,7 @@ static void take_back(struct nimc_ledger *ledger, double at_s, enum nimc_reason 
 
     while (first > 0 && ledger->entries[first - 1].effect.action != NIMC_ACTION_NONE)
         first--;
-    if (at_s - ledger->entries[first].from_s < COUNTING_S ||
+    if (at_s - ledger->entries[first].from_s < COUNTING_S || (reason == NIMC_REASON_NO_GAIN && !ledger->has_passed) ||
         (reason == NIMC_REASON_NOT_MOVED && ledger->served_s < SERVED_S))
         for (int i = first; i < ledger->count; i++)
             ledger->entries[i].is_void = true;
@@ -146,6 +146,8 @@ void nimc_ledger_add(struct nimc_ledger *ledger, const struct nimc_observation *
     }
     if (entry->effect.action == NIMC_ACTION_NONE)
         ledger->served_s = 0;
+    ledger->has_passed =
+        entry->effect.action != NIMC_ACTION_NONE && (ledger->has_passed || policy->state != NIMC_STATE_CHECKING);
     for (size_t i = 0; i < seen->load_count; i++) {
         const struct nimc_load *load = &seen->loads[i];
 

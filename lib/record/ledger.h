@@ -34,6 +34,7 @@ struct nimc_ledger {
     double predicted, core_price; /* the launch's */
     int paid_cores;
     double served_s; /* receive work where it was sent, since the last entry without an action */
+    bool has_passed; /* a check, since then */
     bool has_ended, was_overridden;
     enum nimc_meter meter;
     int working_scans; /* in a row */

@@ -182,7 +182,7 @@ static void trivial_steps_do_not_hide_the_one_that_lost_most(void **state)
     add_through_the_spool(&totals, run(NIMC_MODE_AUTO, true, late), 1);
     add_through_the_spool(&totals, run(NIMC_MODE_AUTO, false, none), 2);
     assert_contains(record_of(&totals), ",peak-rx=600000000,");
-    assert_contains(record_of(&totals), ",spread-s=59,");
+    assert_contains(record_of(&totals), ",spread-s=58.9,");
     assert_contains(record_of(&totals), ",step=1,");
     assert_contains(record_of(&totals),
                     ",step-did=spread/all-cores,timeline=00000022222222/00000046666666/nnnnnnssssssss");

@@ -268,14 +268,13 @@ static void traffic_that_fills_every_core_that_it_gets_goes_home_soon(void **sta
     assert_after(1, "backing-off none no-gain");
 }
 
-static void a_sender_that_is_slowed_much_gets_its_queue_back_after_two_windows(void **state)
+static void a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second(void **state)
 {
     (void)state;
     given_one_flow("core:8 pu:1", NIMC_MODE_AUTO, 8, 0.6);
     sim.traffic[0].moved_rate = 0.85;
     sim.sent_bytes_per_s[0] = 1e6;
-    assert_true(spread_share_of(1) <= 0.2);
-    assert_decision("backing-off none no-gain");
+    assert_after(0.5, "backing-off none no-gain");
 }
 
 static void the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one(void **state)
@@ -291,6 +290,7 @@ static void the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one(void **
         assert_near(speedup_over(2), 1, 1e-9);
     }
     assert_int_equal(sim.changes, 1);
+    assert_true(sim_outcome().profile.left_s > 0.6 * sim_outcome().profile.checked_s);
 }
 
 static void a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving(void **state)
@@ -301,6 +301,8 @@ static void a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving(voi
     assert_true(speedup_over(7) > 0.99);
     assert_decision("backing-off none no-gain");
     assert_true(speedup_over(1000) > 0.999);
+    assert_true(sim_outcome().action == NIMC_ACTION_NONE && sim_outcome().reason == NIMC_REASON_NO_GAIN);
+    assert_true(sim_outcome().profile.left_s > 0.999 * sim_outcome().profile.checked_s);
     assert_near(sim_outcome().account.without, sim_outcome().observed, 1e-3);
 }
 
@@ -352,6 +354,85 @@ static void jobs_whose_balance_changes_at_random_are_no_slower_than_at_home(void
     assert_true(sum / 100 > 1.2);
 }
 
+static void going_to_and_fro_ends_however_long_the_windows_are(void **state)
+{
+    static const double windows_s[] = {0.1, 0.5, 5};
+
+    (void)state;
+    for (size_t i = 0; i < NIMC_COUNT(windows_s); i++) {
+        const struct nimc_window home = {true, .seconds = windows_s[i], .computing_shares = {0.5, 0.83},
+                                         .loads = {0.4}};
+        const struct nimc_window spread = {false, .seconds = windows_s[i], .computing_shares = {0.4, 0.66},
+                                           .loads = {0.2, 0.2}};
+        struct nimc_imbalance imbalance = {0};
+
+        nimc_imbalance_add(&imbalance, &home, 0.05);
+        for (int window = 0; window < 30; window++)
+            nimc_imbalance_add(&imbalance, imbalance.favours_home ? &home : &spread, 0.05);
+        assert_true(nimc_imbalance_lasts(&imbalance));
+    }
+}
+
+static void short_bursts_of_computing_prove_no_gain(void **state)
+{
+    (void)state;
+    for (int period = 3; period <= 7; period++) {
+        given_one_flow("core:128 pu:1", NIMC_MODE_AUTO, 128, 0.6);
+        sim.meets_often = true;
+        for (int turn = 0; turn < 600; turn++) {
+            sim.is_starting = turn < 10 || turn % period != 0;
+            sim_turn();
+        }
+        assert_near(sim_outcome().account.without, sim_outcome().observed, 1e-3);
+    }
+}
+
+static void one_pause_of_a_sender_does_not_end_the_spreading(void **state)
+{
+    (void)state;
+    for (int paused = 0; paused < 10; paused++) {
+        given_one_flow("core:8 pu:1", NIMC_MODE_AUTO, 8, 0.6);
+        sim.sent_bytes_per_s[0] = 1e6;
+        for (int turn = 0; turn < 25; turn++) {
+            sim.traffic[0].moved_rate = turn == paused ? 0.5 : 1;
+            sim_turn();
+        }
+        assert_decision("holding spread all-cores 0-7 rotating");
+    }
+}
+
+static void work_from_two_cores_stays_spread_although_one_of_them_has_time(void **state)
+{
+    (void)state;
+    sim_given("core:8 pu:1", NIMC_MODE_AUTO, 8, 1, 8);
+    sim.spare_share = 0.7;
+    sim_launch();
+    sim.traffic[0].load = 0.6;
+    sim.traffic[5].load = 0.55;
+    sim_run(2);
+    assert_true(speedup_over(10) > 1.5);
+}
+
+static void a_core_that_another_step_takes_while_the_work_waits_at_home_gets_none(void **state)
+{
+    (void)state;
+    sim_given("core:4 pu:1", NIMC_MODE_AUTO, 1, 4, 1);
+    sim_launch();
+    sim.traffic[0].load = 0.5;
+    sim.spare_share = 0.7;
+    sim_run(1);
+    assert_true(sim_is_at_home());
+    sim_set(sim.own_cpus, "0-2");
+    sim_set(sim.other_cpus, "3");
+    sim_run(1);
+    sim.spare_share = 0;
+    for (int turn = 0; turn < 20; turn++) {
+        sim_turn();
+        assert_false(hwloc_bitmap_isset(sim.seen.queues.items[0].moved_cpus, 3));
+    }
+    assert_decision("holding spread all-cores 0-2 rotating");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -370,12 +451,17 @@ int main(void)
         cmocka_unit_test(a_check_waits_for_a_program_that_is_starting_up),
         cmocka_unit_test(a_program_that_never_shows_progress_is_not_kept_spread),
         cmocka_unit_test(traffic_that_fills_every_core_that_it_gets_goes_home_soon),
-        cmocka_unit_test(a_sender_that_is_slowed_much_gets_its_queue_back_after_two_windows),
+        cmocka_unit_test(a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second),
         cmocka_unit_test(the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one),
         cmocka_unit_test(a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving),
         cmocka_unit_test(the_mode_spread_does_not_ask_who_is_the_slow_one),
         cmocka_unit_test(one_wait_at_a_rare_barrier_does_not_keep_the_work_at_home),
         cmocka_unit_test(jobs_whose_balance_changes_at_random_are_no_slower_than_at_home),
+        cmocka_unit_test(going_to_and_fro_ends_however_long_the_windows_are),
+        cmocka_unit_test(short_bursts_of_computing_prove_no_gain),
+        cmocka_unit_test(one_pause_of_a_sender_does_not_end_the_spreading),
+        cmocka_unit_test(work_from_two_cores_stays_spread_although_one_of_them_has_time),
+        cmocka_unit_test(a_core_that_another_step_takes_while_the_work_waits_at_home_gets_none),
     };
 
     return cmocka_run_group_tests(tests, NULL, sim_clear);
