@@ -1,10 +1,15 @@
 """What `packaging/quickstart demo` runs in the sandbox: LAMMPS under traffic, without and with nimc."""
 
+import statistics
+
 import cluster
 import lammps
 import packed
 import packed_job
 import recovery
+
+FULL_ROUNDS = 3  # two runs on a full node can differ by more than nimc gains
+FULL_SECONDS = 3.0
 
 
 def show(label: str, *options: str, rate_bytes_per_s: float = 0) -> lammps.Run:
@@ -25,8 +30,8 @@ def show_record(job: str) -> None:
 def time_a_full_node() -> tuple[float, ...]:
     print("Now LAMMPS with a rank on every core: quiet, under traffic, and under traffic with nimc", flush=True)
     packed_job.build()
-    runs = packed.play(packed_job.Scenario("lammps", "udp", 64), 1, packed.SECONDS)
-    return tuple(runs[arm][0].seconds for arm in ("quiet", "off", "auto"))
+    runs = packed.play(packed_job.Scenario("lammps", "udp", 64), FULL_ROUNDS, FULL_SECONDS)
+    return tuple(statistics.median(run.seconds for run in runs[arm]) for arm in ("quiet", "off", "auto"))
 
 
 def show_times(label: str, quiet_s: float, off_s: float, auto_s: float) -> None:
@@ -45,7 +50,8 @@ def main() -> None:
     full = time_a_full_node()
     show_times("With a core to spare, the driver's work moves there", quiet.seconds, off.seconds, auto.seconds)
     show_times("With a rank on every core, it is spread over them", *full)
-    print("\nThese are single runs; the benchmarks recovery and packed of tests/bench/run repeat them.")
+    print(f"\nThe first are single runs, and the second the medians of {FULL_ROUNDS}. The benchmarks recovery and packed of "
+          "tests/bench/run repeat them more often.")
 
 
 if __name__ == "__main__":
