@@ -50,8 +50,8 @@ def main() -> None:
     full = time_a_full_node()
     show_times("With a core to spare, the driver's work moves there", quiet.seconds, off.seconds, auto.seconds)
     show_times("With a rank on every core, it is spread over them", *full)
-    print(f"\nThe first are single runs, and the second the medians of {FULL_ROUNDS}. The benchmarks recovery and packed of "
-          "tests/bench/run repeat them more often.")
+    print(f"\nThe first are single runs, and the second the medians of {FULL_ROUNDS}. The benchmarks recovery and "
+          "packed of tests/bench/run repeat them more often.")
 
 
 if __name__ == "__main__":
