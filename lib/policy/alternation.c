@@ -1,6 +1,7 @@
 #include "policy/alternation.h"
 
 #include "estimate/quantile.h"
+#include "policy/balance.h"
 
 /* Spreading is the one to prove itself. */
 #define LEAD_FOR 6
@@ -9,6 +10,9 @@
 #define MOST_UNTELLING_WINDOWS 30 /* in which a program starts up or reads its input */
 #define LEAST_SHARE 0.01
 #define SURELY_WORSE_SHARE 0.9 /* of a paced sender's rate */
+
+#define ADDED_WORK_FACTOR 1.15
+#define MOST_STARVED_WINDOWS 6 /* in a row; a backlog from a window at home drains sooner */
 
 static bool is_decided(int lead)
 {
@@ -48,12 +52,8 @@ static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window 
     const double moved_share = moved.computing_shares[NIMC_SAMPLED_HOME];
     const double home_share = fmax(home.computing_shares[NIMC_SAMPLED_HOME], LEAST_SHARE);
 
-    if (!(moved_share + home.computing_shares[NIMC_SAMPLED_HOME] >= 2 * NIMC_TELLING_SHARE)) {
-        /* TCP that fills one core may fill each core that it is given. */
-        if (room_in(moved) <= room_in(home))
-            vote(&alternation->gain_lead, false, false);
+    if (!(moved_share + home.computing_shares[NIMC_SAMPLED_HOME] >= 2 * NIMC_TELLING_SHARE))
         return false;
-    }
     /* In no phase of a program can a thread compute for longer than the work leaves it. */
     vote(&alternation->gain_lead, moved_share > home_share * (1 + least_gain),
          moved_share > fmax(home_share, room_in(home)) * (1 + least_gain));
@@ -64,20 +64,37 @@ static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window 
     return true;
 }
 
+static bool awaits_progress(const struct nimc_alternation *alternation)
+{
+    return is_decided(alternation->traffic_lead) &&
+           alternation->last.computing_shares[NIMC_SAMPLED_HOME] < 2 * NIMC_TELLING_SHARE * room_in(alternation->last);
+}
+
+/* Traffic that a full core has held back may fill each core that it is given. */
+static bool starves_job(const struct nimc_alternation *alternation, struct nimc_window window)
+{
+    return !window.is_at_home && window.worst_load >= NIMC_HIGHEST_LOAD && alternation->home_total_load > 0 &&
+           window.total_load > ADDED_WORK_FACTOR * alternation->home_total_load;
+}
+
 enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alternation, struct nimc_window window,
                                                   double least_rate_share, double least_gain)
 {
     const struct nimc_window moved = window.is_at_home ? alternation->last : window;
     const struct nimc_window home = window.is_at_home ? window : alternation->last;
+    const bool is_starved = starves_job(alternation, window);
     const bool is_pair = alternation->has_last && alternation->last.is_at_home != window.is_at_home;
 
+    alternation->home_total_load = window.is_at_home ? window.total_load : alternation->home_total_load;
+    alternation->starved_windows = is_starved ? alternation->starved_windows + 1 : 0;
+    if (alternation->starved_windows == MOST_STARVED_WINDOWS)
+        return NIMC_ALTERNATION_STARVES_JOB;
     if (is_pair)
         judge_traffic(alternation, moved, home, least_rate_share);
-    if (!is_pair || !judge_gain(alternation, moved, home, least_gain))
+    if (!is_pair || is_starved || !judge_gain(alternation, moved, home, least_gain))
         alternation->untelling_windows++;
     /* A window that ends a wait was picked for its progress, and would win against any other. */
-    alternation->has_last =
-        window.is_at_home || alternation->last.is_at_home || !nimc_alternation_awaits_progress(alternation);
+    alternation->has_last = window.is_at_home || alternation->last.is_at_home || !awaits_progress(alternation);
     alternation->last = window;
 
     const bool is_over =
@@ -94,10 +111,9 @@ void nimc_alternation_forget_progress(struct nimc_alternation *alternation)
     *alternation = (struct nimc_alternation){.traffic_lead = alternation->traffic_lead};
 }
 
-bool nimc_alternation_awaits_progress(const struct nimc_alternation *alternation)
+bool nimc_alternation_may_go_home(const struct nimc_alternation *alternation)
 {
-    return is_decided(alternation->traffic_lead) &&
-           alternation->last.computing_shares[NIMC_SAMPLED_HOME] < 2 * NIMC_TELLING_SHARE * room_in(alternation->last);
+    return alternation->starved_windows == 0 && !awaits_progress(alternation);
 }
 
 static double median(const struct nimc_alternation *alternation, double *values)

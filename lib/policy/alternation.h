@@ -29,6 +29,8 @@ struct nimc_alternation {
     int untelling_windows; /* that have made no pair with progress in it */
     bool has_last;         /* clear it after a gap */
     struct nimc_window last;
+    double home_total_load; /* of the last window there */
+    int starved_windows;    /* in a row, with more work than that and a core nearly full */
     int traffic_lead, gain_lead;
     size_t pair_count; /* with progress in them */
     double speedups[NIMC_ALTERNATION_PAIRS];
@@ -41,6 +43,7 @@ enum nimc_alternation_result {
     NIMC_ALTERNATION_OPEN,
     NIMC_ALTERNATION_GAINS,
     NIMC_ALTERNATION_NO_GAIN, /* or none that could be shown */
+    NIMC_ALTERNATION_STARVES_JOB,
     NIMC_ALTERNATION_COSTS_TRAFFIC,
 };
 
@@ -52,8 +55,9 @@ enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alter
 /* Start anew, but for what is known of the traffic. */
 void nimc_alternation_forget_progress(struct nimc_alternation *alternation);
 
-/* Whether a window at home would tell nothing now, since the traffic has been judged and the job does not compute. */
-bool nimc_alternation_awaits_progress(const struct nimc_alternation *alternation);
+/* Whether a window at home would tell something now. It would not while a backlog starves the job, nor once the traffic
+ * has been judged and the job does not compute. */
+bool nimc_alternation_may_go_home(const struct nimc_alternation *alternation);
 
 struct nimc_gain {
     double speedup;    /* of the job with the work moved, against at home */

@@ -143,7 +143,7 @@ static void conclude(struct nimc_policy *policy, const struct nimc_observation *
     /* Idle threads take no time from the job, so there it need not be seen to gain where it cannot be seen at all. */
     const bool needs_no_gain = !nimc_policy_is_auto(policy) ||
                                (policy->plan.reason == NIMC_REASON_IDLE_SIBLINGS && isnan(policy->spread_left_share));
-    if (result == NIMC_ALTERNATION_GAINS || (result == NIMC_ALTERNATION_NO_GAIN && needs_no_gain)) {
+    if (result == NIMC_ALTERNATION_GAINS || (result != NIMC_ALTERNATION_COSTS_TRAFFIC && needs_no_gain)) {
         check->is_open = check->is_running = false;
         check->is_following = policy->spread_left_share < 1;
         check->followed_s = check->computed_s = check->loaded_s = 0;
@@ -151,7 +151,7 @@ static void conclude(struct nimc_policy *policy, const struct nimc_observation *
         check->due_s = seen->at_s + wait_s(seen, check->interval_s);
         policy->state = NIMC_STATE_HOLDING;
     } else {
-        give_up(policy, seen, result == NIMC_ALTERNATION_COSTS_TRAFFIC || policy->spread_left_share > 1);
+        give_up(policy, seen, result != NIMC_ALTERNATION_NO_GAIN || policy->spread_left_share > 1);
     }
 }
 
@@ -224,7 +224,7 @@ void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_obs
     const enum nimc_alternation_result result = count_window(policy, seen, window);
     if (result != NIMC_ALTERNATION_OPEN)
         conclude(policy, seen, result);
-    else if (!was_at_home && !nimc_alternation_awaits_progress(&check->alternation) &&
+    else if (!was_at_home && nimc_alternation_may_go_home(&check->alternation) &&
              fmod(round(seen->clock_s / nimc_observation_window_s(seen)), 2) == 1)
         send_home(policy, seen);
 }

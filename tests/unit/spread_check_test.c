@@ -257,15 +257,39 @@ static void a_program_that_never_shows_progress_is_not_kept_spread(void **state)
     assert_near(sim_outcome().account.without, sim_outcome().observed, 1e-3);
 }
 
-static void traffic_that_fills_every_core_that_it_gets_goes_home_soon(void **state)
+static void given_a_full_core(double moved_rate)
 {
-    (void)state;
     sim_given("core:2 pu:1", NIMC_MODE_AUTO, 2, 1, 0);
     sim_add_rps(0, "0");
     sim_launch();
-    sim.traffic[0] = (struct sim_traffic){.load = 0.95, .flows = 64, .moved_rate = 2};
+    sim.traffic[0] = (struct sim_traffic){.load = 0.86, .flows = 64, .moved_rate = moved_rate};
     sim.sent_bytes_per_s[0] = 1e6;
-    assert_after(1, "backing-off none no-gain");
+}
+
+static void traffic_that_fills_every_core_that_it_gets_goes_home_soon_and_for_long(void **state)
+{
+    static const double moved_rates[] = {1.8, 2, 3};
+
+    (void)state;
+    for (size_t i = 0; i < NIMC_COUNT(moved_rates); i++) {
+        given_a_full_core(moved_rates[i]);
+        assert_true(spread_share_of(60) < 0.035);
+        assert_true(sim_outcome().action == NIMC_ACTION_NONE && sim_outcome().reason == NIMC_REASON_NO_GAIN);
+    }
+}
+
+static void a_backlog_that_drains_does_not_end_the_spreading(void **state)
+{
+    int backlog = 0;
+
+    (void)state;
+    given_a_full_core(1);
+    for (int turn = 0; turn < 30; turn++) {
+        backlog = sim_is_at_home() || turn < 2 ? 4 : backlog - 1;
+        sim.traffic[0].moved_rate = backlog > 0 ? 2.2 : 1;
+        sim_turn();
+    }
+    assert_decision("holding spread all-cores 0-1");
 }
 
 static void a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second(void **state)
@@ -450,7 +474,8 @@ int main(void)
         cmocka_unit_test(a_gain_beyond_doubt_takes_two_windows_at_home),
         cmocka_unit_test(a_check_waits_for_a_program_that_is_starting_up),
         cmocka_unit_test(a_program_that_never_shows_progress_is_not_kept_spread),
-        cmocka_unit_test(traffic_that_fills_every_core_that_it_gets_goes_home_soon),
+        cmocka_unit_test(traffic_that_fills_every_core_that_it_gets_goes_home_soon_and_for_long),
+        cmocka_unit_test(a_backlog_that_drains_does_not_end_the_spreading),
         cmocka_unit_test(a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second),
         cmocka_unit_test(the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one),
         cmocka_unit_test(a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving),
