@@ -143,7 +143,8 @@ def measure_throughput(rounds: int) -> dict[str, Any]:
 def moving_share(agent: Path) -> float:
     """Of a core, that the agent's further threads take. They are there only while a queue rotates."""
     def cpu_seconds() -> float:
-        return sum(watch.cpu_seconds(thread) for thread in (agent / "task").iterdir() if thread.name != agent.name)
+        # The whole process's clock, as clock_getcpuclockid() names it. It keeps the time of threads that have ended.
+        return time.clock_gettime(~int(agent.name) << 3 | 2) - watch.cpu_seconds(agent / "task" / agent.name)
 
     time.sleep(1)
     before = cpu_seconds()
