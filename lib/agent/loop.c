@@ -178,8 +178,8 @@ void nimc_loop_turn(struct nimc_loop *loop, enum nimc_reason stop_reason)
     if (check->is_running)
         nimc_measure_window(&loop->measure, seen);
     for (enum nimc_sampled thread = 0; thread < NIMC_SAMPLED_COUNT; thread++)
-        nimc_measure_progress(&loop->measure, thread, nimc_spread_check_sampled_cpu(check, thread), check->is_running,
-                              seen);
+        nimc_measure_progress(&loop->measure, thread, nimc_spread_check_sampled_cpu(check, thread),
+                              check->is_running && thread == NIMC_SAMPLED_HOME, seen);
     /* The kernel would not tell of what a step with a rate sends. */
     if (!loop->policy.is_alert && loop->context->step.rate_bytes_per_s <= 0)
         nimc_measure_sleep(&loop->measure, seen);
