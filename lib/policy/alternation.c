@@ -25,10 +25,10 @@ static void vote(int *lead, bool is_for, bool is_sure)
         *lead += (is_for ? 1 : -1) * (1 + is_sure);
 }
 
-/* The share of its time that the work leaves the slowest thread. */
-static double room_in(struct nimc_window window)
+/* The share of its time that a load leaves a thread. */
+static double room_under(double load)
 {
-    return 1 - fmin(window.worst_load, NIMC_MOST_LOAD);
+    return 1 - fmin(load, NIMC_MOST_LOAD);
 }
 
 static void judge_traffic(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
@@ -56,9 +56,10 @@ static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window 
         return false;
     /* In no phase of a program can a thread compute for longer than the work leaves it. */
     vote(&alternation->gain_lead, moved_share > home_share * (1 + least_gain),
-         moved_share > fmax(home_share, room_in(home)) * (1 + least_gain));
+         moved_share > fmax(home_share, room_under(home.worst_load)) * (1 + least_gain));
     alternation->speedups[alternation->pair_count] = moved_share / home_share;
-    alternation->quiet_shares[alternation->pair_count] = home_share / room_in(home);
+    alternation->quiet_shares[alternation->pair_count] = home_share / room_under(home.worst_load);
+    alternation->summed_shares += moved_share + home_share;
     alternation->moved_loads[alternation->pair_count] = moved.total_load;
     alternation->home_loads[alternation->pair_count++] = home.worst_load;
     return true;
@@ -67,7 +68,8 @@ static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window 
 static bool awaits_progress(const struct nimc_alternation *alternation)
 {
     return is_decided(alternation->traffic_lead) &&
-           alternation->last.computing_shares[NIMC_SAMPLED_HOME] < 2 * NIMC_TELLING_SHARE * room_in(alternation->last);
+           alternation->last.computing_shares[NIMC_SAMPLED_HOME] <
+               2 * NIMC_TELLING_SHARE * room_under(alternation->last.worst_load);
 }
 
 /* Traffic that a full core has held back may fill each core that it is given. */
@@ -138,9 +140,13 @@ struct nimc_gain nimc_alternation_gain(struct nimc_alternation *alternation)
 struct nimc_gain nimc_alternation_gain_in(struct nimc_alternation *alternation, double computing_share,
                                           double total_load)
 {
-    const double load =
-        median(alternation, alternation->home_loads) * total_load / median(alternation, alternation->moved_loads);
-    const double home_share = median(alternation, alternation->quiet_shares) * (1 - fmin(load, NIMC_MOST_LOAD));
+    const double checked_load = median(alternation, alternation->home_loads);
+    const double load = checked_load * total_load / median(alternation, alternation->moved_loads);
+    /* A program whose steps last about a window can fall in with the windows, and do its waiting in those at home. That
+     * leaves the sum of a pair as it is, so the part of it that the moved work does not reach now was due to home. */
+    const double due_to_home = alternation->summed_shares / (double)alternation->pair_count - computing_share;
+    const double quiet_share =
+        fmax(median(alternation, alternation->quiet_shares), fmin(due_to_home / room_under(checked_load), 1));
 
-    return gain_of(computing_share / home_share, load);
+    return gain_of(computing_share / (quiet_share * room_under(load)), load);
 }

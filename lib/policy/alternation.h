@@ -32,7 +32,8 @@ struct nimc_alternation {
     double home_total_load; /* of the last window there */
     int starved_windows;    /* in a row, with more work than that and a core nearly full */
     int traffic_lead, gain_lead;
-    size_t pair_count; /* with progress in them */
+    size_t pair_count;    /* with progress in them */
+    double summed_shares; /* that the thread has computed in them */
     double speedups[NIMC_ALTERNATION_PAIRS];
     double home_loads[NIMC_ALTERNATION_PAIRS];
     double quiet_shares[NIMC_ALTERNATION_PAIRS]; /* what the thread would compute without that load */

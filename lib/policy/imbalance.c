@@ -1,5 +1,7 @@
 #include "policy/imbalance.h"
 
+#include "policy/balance.h"
+
 #define NEW_WEIGHT 0.5  /* of a window, in the computing shares */
 #define NOISE_LOAD 0.02 /* a load of this size says nothing of how the others have changed */
 #define EVEN_WITHIN 0.1 /* two busy shares that differ by less are alike */
@@ -54,6 +56,11 @@ void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_wind
 {
     const bool did_favour_home = imbalance->favours_home;
 
+    /* Work that nearly fills a core although it is spread may be a backlog, which says nothing of the time after it. */
+    if (!window->is_at_home && window->worst_load >= NIMC_HIGHEST_LOAD) {
+        imbalance->has_last = false;
+        return;
+    }
     note_loads(imbalance, window);
     if (window->is_at_home && !did_favour_home)
         return;

@@ -5,9 +5,10 @@
 #define FIRST_INTERVAL_S 16.0
 #define INTERVAL_FACTOR 4
 #define LONGEST_INTERVAL_S 256.0
-#define FOLLOWED_S 0.5    /* between checks, over which the job's progress is taken together */
-#define DOUBT_FACTOR 16   /* by which the interval is cut once that shows no gain */
-#define HARM_PAUSE_S 16.0 /* after a check that has cost the job or the traffic something */
+#define FOLLOWED_S 0.5 /* between checks, over which the job's progress is taken together */
+#define MOST_BELIED_CHECKS 2
+#define DOUBT_FACTOR 16      /* by which the interval is cut once that shows no gain */
+#define REFUTED_PAUSE_S 16.0 /* after a check that has shown no gain, rather than nothing; each costs the job */
 
 bool nimc_spread_check_applies(const struct nimc_policy *policy, const struct nimc_observation *seen)
 {
@@ -122,14 +123,20 @@ bool nimc_spread_check_resume(struct nimc_policy *policy, const struct nimc_obse
     return true;
 }
 
-static void give_up(struct nimc_policy *policy, const struct nimc_observation *seen, bool has_harmed)
+/* There is a saving to keep true, or for auto a reason to stop. */
+static bool is_worth_following(const struct nimc_policy *policy, double left_share)
+{
+    return nimc_policy_is_auto(policy) ? !isnan(left_share) : left_share < 1;
+}
+
+static void give_up(struct nimc_policy *policy, const struct nimc_observation *seen, bool is_refuted)
 {
     struct nimc_backoff *backoff = &policy->backoffs[NIMC_ACTION_SPREAD];
 
-    if (has_harmed || !isnan(policy->spread_left_share))
+    if (is_refuted)
         policy->spread_left_share = 1;
     nimc_policy_back_off(policy, seen, NIMC_REASON_NO_GAIN);
-    backoff->pause_s = fmax(backoff->pause_s, has_harmed ? HARM_PAUSE_S : 0);
+    backoff->pause_s = fmax(backoff->pause_s, is_refuted ? REFUTED_PAUSE_S : 0);
     backoff->until_s = seen->at_s + wait_s(seen, backoff->pause_s);
 }
 
@@ -145,13 +152,14 @@ static void conclude(struct nimc_policy *policy, const struct nimc_observation *
                                (policy->plan.reason == NIMC_REASON_IDLE_SIBLINGS && isnan(policy->spread_left_share));
     if (result == NIMC_ALTERNATION_GAINS || (result != NIMC_ALTERNATION_COSTS_TRAFFIC && needs_no_gain)) {
         check->is_open = check->is_running = false;
-        check->is_following = policy->spread_left_share < 1;
+        check->is_following = is_worth_following(policy, policy->spread_left_share);
+        check->is_fresh = true;
         check->followed_s = check->computed_s = check->loaded_s = 0;
         check->interval_s = fmin(fmax(INTERVAL_FACTOR * check->interval_s, FIRST_INTERVAL_S), LONGEST_INTERVAL_S);
         check->due_s = seen->at_s + wait_s(seen, check->interval_s);
         policy->state = NIMC_STATE_HOLDING;
     } else {
-        give_up(policy, seen, result != NIMC_ALTERNATION_NO_GAIN || policy->spread_left_share > 1);
+        give_up(policy, seen, result != NIMC_ALTERNATION_NO_GAIN || !isnan(policy->spread_left_share));
     }
 }
 
@@ -161,7 +169,7 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
     struct nimc_spread_check *check = &policy->spread_check;
     const double checked_share = nimc_alternation_gain(&check->alternation).left_share;
 
-    check->is_following = checked_share < 1;
+    check->is_following = is_worth_following(policy, checked_share);
     if (was_at_home)
         policy->spread_left_share = checked_share;
     if (!check->is_following || was_at_home || isnan(seen->computing_shares[NIMC_SAMPLED_HOME]))
@@ -174,9 +182,16 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
     const struct nimc_gain now = nimc_alternation_gain_in(&check->alternation, check->computed_s / check->followed_s,
                                                           check->loaded_s / check->followed_s);
     policy->spread_left_share = fmax(checked_share, fmin(now.left_share, 1));
-    if (now.speedup <= 1 + policy->facts.step->threshold && nimc_policy_is_auto(policy))
-        check->due_s = fmin(check->due_s, seen->at_s + wait_s(seen, check->interval_s / DOUBT_FACTOR));
     check->followed_s = check->computed_s = check->loaded_s = 0;
+
+    const bool is_gone = now.speedup <= 1 + policy->facts.step->threshold && nimc_policy_is_auto(policy);
+    if (check->is_fresh)
+        check->belied_checks = is_gone ? check->belied_checks + 1 : 0;
+    check->is_fresh = false;
+    if (check->belied_checks == MOST_BELIED_CHECKS)
+        give_up(policy, seen, true);
+    else if (is_gone)
+        check->due_s = fmin(check->due_s, seen->at_s + wait_s(seen, check->interval_s / DOUBT_FACTOR));
 }
 
 /* A check that is open begins anew afterwards, since the job's balance has changed under it. */

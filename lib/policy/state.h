@@ -39,6 +39,8 @@ struct nimc_spread_check {
     hwloc_bitmap_t *places;       /* in a window at home, the plan's rotating queues and then each queue's CPUs */
     double interval_s, due_s;     /* of the next check */
 
+    bool is_fresh;                           /* the progress has not been set against the last check yet */
+    int belied_checks;                       /* in a row, whose gain was gone right after them */
     bool is_following;                       /* between checks, those threads are to be sampled too */
     double followed_s, computed_s, loaded_s; /* since the progress was last set against the check's */
 };

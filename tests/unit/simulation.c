@@ -261,8 +261,9 @@ static double computing_share(int cpu, const double *losses)
 {
     if (sim.is_unsampled || cpu < 0)
         return NAN;
-    return COMPUTING_SHARE * !sim.is_starting * (sim.meets_seldom ? 1 - losses[cpu] : sim.speed * work_on(cpu)) *
-           (1 + sim.noise * (2 * erand48(sim.seed) - 1));
+    return sim.policy.spread_check.is_running * (sim_is_at_home() ? -sim.shifted_share : sim.shifted_share) +
+           COMPUTING_SHARE * !sim.is_starting * (sim.meets_seldom ? 1 - losses[cpu] : sim.speed * work_on(cpu)) *
+               (1 + sim.noise * (2 * erand48(sim.seed) - 1));
 }
 
 void sim_turn(void)

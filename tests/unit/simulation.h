@@ -39,6 +39,7 @@ struct simulation {
     bool fills_cores;                    /* at the launch, on all of a core's hardware threads */
     bool meets_often;                    /* so work on any of its CPUs holds up all of its threads */
     bool meets_seldom;                   /* so for now no thread waits for another */
+    double shifted_share;                /* of its time, that a check moves from the windows at home into the others */
     bool is_starting;                    /* and its threads compute nothing */
     double spare_share;                  /* of the others' work, that the thread on CPU 0 does not have */
     bool is_unsampled;                   /* the kernel refuses to sample its threads */

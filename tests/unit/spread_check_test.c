@@ -457,6 +457,22 @@ static void a_core_that_another_step_takes_while_the_work_waits_at_home_gets_non
     assert_decision("holding spread all-cores 0-2 rotating");
 }
 
+static void a_program_that_falls_in_with_the_windows_is_found_out(void **state)
+{
+    (void)state;
+    for (int meets_often = 0; meets_often <= 1; meets_often++) {
+        given_one_flow("core:128 pu:1", NIMC_MODE_AUTO, 128, 0.4);
+        sim.meets_often = meets_often;
+        sim.shifted_share = 0.08;
+        sim_run(10);
+
+        const double share = spread_share_of(1000);
+        assert_true(meets_often ? share < 0.04 : share > 0.99);
+        if (meets_often)
+            assert_near(sim_outcome().account.without, sim_outcome().observed, 0.01);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -487,6 +503,7 @@ int main(void)
         cmocka_unit_test(one_pause_of_a_sender_does_not_end_the_spreading),
         cmocka_unit_test(work_from_two_cores_stays_spread_although_one_of_them_has_time),
         cmocka_unit_test(a_core_that_another_step_takes_while_the_work_waits_at_home_gets_none),
+        cmocka_unit_test(a_program_that_falls_in_with_the_windows_is_found_out),
     };
 
     return cmocka_run_group_tests(tests, NULL, sim_clear);
