@@ -91,7 +91,7 @@ int nimc_rate_parse(const char *text, double *bytes_per_s, struct nimc_error *er
     if (nimc_quantity_split("rate", text, &value, unit, err) < 0)
         return -1;
     if (!unit[0])
-        return nimc_refuse(err, "rate \"%.64s\" has no unit; write %.15gMB/s or %.15gMb/s", text, value, value);
+        return nimc_refuse(err, "rate \"%.64s\" has no unit; write %.15gMB/s or %.15gMbit/s", text, value, value);
     drop_per_second(unit);
 
     const char *rest = unit;

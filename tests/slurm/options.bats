@@ -40,7 +40,7 @@ runs_unchanged() {
         run ! as-user "$command" --nimc=fast ./job
         [[ $output == *"write auto, reserve, spread, throttle, observe or off"* ]]
         run ! as-user "$command" --nimc=throttle --nimc-rate=500 ./job
-        [[ $output == *"write 500MB/s or 500Mb/s"* ]]
+        [[ $output == *"write 500MB/s or 500Mbit/s"* ]]
         run ! as-user "$command" --nimc=auto --nimc-probe=1h ./job
         [[ $output == *"unknown unit"* ]]
     done

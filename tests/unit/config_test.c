@@ -63,7 +63,7 @@ static void utf16_is_read(void **state)
 static void a_fault_is_named_with_its_line_and_the_rest_is_kept(void **state)
 {
     static const char *const cases[][2] = {
-        {"\nmin_rate = 500\nstate_dir = /x\n", "nimc.conf:2: rate \"500\" has no unit; write 500MB/s or 500Mb/s"},
+        {"\nmin_rate = 500\nstate_dir = /x\n", "nimc.conf:2: rate \"500\" has no unit; write 500MB/s or 500Mbit/s"},
         {"state_dir = /x\ndevise = ib0\n", "nimc.conf:2: unknown key \"devise\"; the keys are default_mode, modes"},
         {"just words\nmin_rate = 1\nstate_dir = /x\n", "nimc.conf:1: this line is neither"},
         {"state_dir = /x\ndevice =\n", "nimc.conf:2: device has no value"},

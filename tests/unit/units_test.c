@@ -27,7 +27,7 @@ static void rates_are_read_as_meant(void **state)
 static void unclear_rates_are_refused_with_the_cause(void **state)
 {
     static const char *const cases[][2] = {
-        {"500", "has no unit; write 500MB/s or 500Mb/s"},
+        {"500", "has no unit; write 500MB/s or 500Mbit/s"},
         {"500mb/s", "could be bytes or bits; write 500MB/s or 500Mbit/s"},
         {"4gbps", "could be bytes or bits"},
         {"500M", "could be bytes or bits"},
