@@ -182,6 +182,11 @@ void nimc_context_prepare(struct nimc_context *context, const struct nimc_config
         notice->blames_node = notice->is_local;
     } else if (outcome->mode == NIMC_MODE_OFF) {
         stop(context, NIMC_REASON_OFF, NULL, notice);
+        /* The site has a default, but not for this partition. */
+        if (nimc_request_needs_mode(request)) {
+            (void)nimc_refuse(&err, NIMC_REQUEST_NEEDS_MODE_TEXT);
+            nimc_notice_add(notice, &err, false, NULL);
+        }
     } else if (!(context->config.modes & (1U << outcome->mode))) {
         (void)nimc_refuse(&err, "the site does not allow --nimc=%s %s%s", nimc_mode_name(outcome->mode),
                           context->allocation.partition[0] ? "in partition " : "here", context->allocation.partition);

@@ -21,6 +21,8 @@
 
 #define NIMC_REQUEST_LIST_SIZE 4096
 #define NIMC_MODE_UNSET UINT32_MAX
+#define NIMC_REQUEST_NEEDS_MODE_TEXT                                                                                   \
+    "nimc is off, so the other --nimc-* options do nothing; add --nimc=auto to turn it on"
 
 /* All of it but the job's identity and cores comes from the user, and is only a wish or a hint. */
 struct nimc_request {
@@ -62,6 +64,12 @@ struct nimc_request {
     bool shrink;
     bool explain;
 };
+
+/* Whether the step gives no mode, but an option that does nothing without one. */
+static inline bool nimc_request_needs_mode(const struct nimc_request *request)
+{
+    return request->mode == NIMC_MODE_UNSET && (request->explain || request->shrink || request->rate_bytes_per_s > 0);
+}
 
 int nimc_request_send(struct nimc_channel *channel, const struct nimc_request *request, struct nimc_error *err);
 

@@ -37,7 +37,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
     return ESPANK_SUCCESS;
 }
 
-/* No agent runs for such a step, so nothing else would answer --nimc-explain. */
+/* No agent runs for such a step, so nothing else would say that its options are ignored. */
 static void explain_if_off(spank_t spank, int setting_count, char **settings)
 {
     const struct nimc_config_source source = {.settings = (const char *const *)settings,
@@ -46,10 +46,9 @@ static void explain_if_off(spank_t spank, int setting_count, char **settings)
     uint32_t task;
 
     nimc_options_fill(&request);
-    if (request.explain && request.mode == NIMC_MODE_UNSET &&
-        spank_get_item(spank, S_TASK_GLOBAL_ID, &task) == ESPANK_SUCCESS && task == 0 &&
-        !nimc_config_may_have_default(&source))
-        nimc_log_say("nimc is off, so the other --nimc-* options do nothing; add --nimc=auto to turn it on", true);
+    if (nimc_request_needs_mode(&request) && spank_get_item(spank, S_TASK_GLOBAL_ID, &task) == ESPANK_SUCCESS &&
+        task == 0 && !nimc_config_may_have_default(&source))
+        nimc_log_say(NIMC_REQUEST_NEEDS_MODE_TEXT, true);
 }
 
 int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)

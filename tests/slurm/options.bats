@@ -57,6 +57,28 @@ runs_unchanged() {
     [[ ${#lines[@]} == 1 && $output == "nimc: n1: reserve (idle-core): "* ]]
 }
 
+@test "an option that needs a mode says so once, and only in a step that ends up with none" {
+    local hint="nimc: n1: nimc is off, so the other --nimc-* options do nothing; add --nimc=auto to turn it on"
+    for option in --nimc-shrink --nimc-rate=500MB/s; do
+        configure ''
+        run -0 as-user srun --quiet -N2 -n4 --overcommit "$option" true
+        [[ $output == "$hint" ]]
+        run -0 as-user srun --quiet -w n1 --nimc=off "$option" true
+        [[ -z $output ]]
+        run -0 as-user sbatch --quiet -w n1 --nimc=observe --output=outer.out --wrap "srun $option true; echo end"
+        wait_until grep -qsx end outer.out
+        [[ $(<outer.out) == end ]]
+        rm outer.out
+
+        configure 'default_mode = observe'
+        run -0 as-user srun --quiet -w n1 "$option" true
+        [[ -z $output ]]
+        configure '[partition other]' 'default_mode = observe'
+        run -0 as-user srun --quiet -N2 -n2 "$option" true
+        [[ $output == "$hint" ]]
+    done
+}
+
 @test "the option of sbatch and salloc reaches their steps, and an inner one wins" {
     job=$(submit --nimc=auto --exclusive --export=NIL --output=inner.out <<<'
         echo "script:$NIMC_ACTION"
