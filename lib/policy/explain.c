@@ -93,6 +93,13 @@ struct nimc_advice_case nimc_advice_case_of(const struct nimc_facts *facts, enum
                                          facts->node->core_count};
 }
 
+/* The probe sees only other senders' traffic. Earlier runs may show that the step sends most of what arrives. */
+static bool is_own_traffic(const struct nimc_facts *facts)
+{
+    return facts->prediction->has_own_traffic &&
+           facts->step->sent_bytes_per_s > facts->prediction->traffic.rx_bytes_per_s / 2;
+}
+
 static void say_advice(const struct nimc_facts *facts, const struct nimc_plan *plan, char *out)
 {
     const struct nimc_step *step = facts->step;
@@ -109,7 +116,7 @@ static void say_advice(const struct nimc_facts *facts, const struct nimc_plan *p
     if (step->mode == NIMC_MODE_AUTO && plan->action == NIMC_ACTION_NONE && step->rate_bytes_per_s > 0 && facts->nic &&
         facts->nic->path == NIMC_PATH_ONLOAD)
         SAY(" The step will be throttled if it sends well over %s.", nimc_rate_format(step->rate_bytes_per_s, rate));
-    else if (is_stuck && step->mode == NIMC_MODE_AUTO && step->rate_bytes_per_s <= 0)
+    else if (is_stuck && step->mode == NIMC_MODE_AUTO && step->rate_bytes_per_s <= 0 && is_own_traffic(facts))
         SAY(" nimc throttles only a step that gives --nimc-rate.");
 
     /* Under auto a core is worth leaving free only if the traffic costs more than it does. */

@@ -230,6 +230,11 @@ static void a_threaded_task_pays_only_with_consent_and_where_it_gains(void **sta
     assert_plan("reserve shrunk [2-3] 0-1,4-7");
     step.may_shrink = false;
     assert_plan("none no-consent [] 0-7");
+    assert_null(strstr(explained(), "--nimc-rate"));
+    prediction.has_own_traffic = true;
+    step.sent_bytes_per_s = prediction.traffic.rx_bytes_per_s / 10;
+    assert_null(strstr(explained(), "--nimc-rate"));
+    step.sent_bytes_per_s = prediction.traffic.rx_bytes_per_s;
     assert_contains(explained(), "throttles only a step that gives --nimc-rate");
 }
 
