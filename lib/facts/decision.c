@@ -75,7 +75,7 @@ static const struct word reasons[NIMC_REASON_COUNT] = {
     [NIMC_REASON_UNKNOWN_ABI] =
         {"unknown-abi", "the tasks use a network library that nimc does not know, so its traffic was not throttled"},
     [NIMC_REASON_LOSSY] = {"lossy", "some UDP packets could not be slowed without losing them, and were let through"},
-    [NIMC_REASON_ALL_CORES] = {"all-cores", "an even share on each of the job's cores holds up no task for long"},
+    [NIMC_REASON_ALL_CORES] = {"all-cores", "each of the job's cores then does only a part of the receive work"},
     [NIMC_REASON_IDLE_SIBLINGS] = {"idle-siblings", "the job's cores have hardware threads that no task uses"},
     [NIMC_REASON_SPECIALIZED_CORE] = {"specialized-core", "Slurm keeps this core free of jobs"},
     [NIMC_REASON_IDLE_CORE] = {"idle-core", "the job has a core to spare"},
