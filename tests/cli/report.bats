@@ -85,6 +85,7 @@ STEP=step=2,step-s=9000,step-lost-s=4500,job-nodes=3,step-node=n2
     [[ $(table --html <rows) == *"Cost of nimc<b>4.50</b>"* ]]
     run -0 table --by app <rows
     [[ $output == *"nimc cost 4.50 core-hours, 45.0% of what the jobs used."* && $output != *-4.5* ]]
+    [[ $output == *"Columns "*"Spent to reserved cores"* ]]
 }
 
 @test "without traffic there is no loss, no saving, no blame and no worst node" {

@@ -4,6 +4,7 @@
 #include "tools/report/page.h"
 #include "tools/report/rows.h"
 #include "tools/report/site_text.h"
+#include "tools/report/words.h"
 
 #define JSON_VERSION 1
 
@@ -63,6 +64,10 @@ static void finish_table(struct nimc_report *report)
         fputs("\n}\n", out);
     } else if (report->table.format == NIMC_FORMAT_TEXT) {
         fputc('\n', out);
+        if (report->by != NIMC_BY_JOB)
+            nimc_words_print(out, "Columns",
+                             "In core-hours: Lost went to arriving traffic, and Spent to reserved cores. Saved is for "
+                             "the jobs that nimc helped, and Cost for those that it slowed.");
         nimc_site_text_print(out, &report->aggregate);
     }
 }
