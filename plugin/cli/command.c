@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -90,6 +91,18 @@ static void read_options(const struct nimc_cli *cli, const struct nimc_cli_optio
     }
 }
 
+static void say_unexpected(const struct nimc_cli *cli, const char *word)
+{
+    const struct nimc_cli_option *option = cli->options;
+
+    while (option && option->name && !nimc_text_after(option->name, "job"))
+        option++;
+    if (option && option->letter == 'j' && isdigit((unsigned char)word[0]))
+        nimc_cli_say("unexpected \"%s\"; for a job, write -j %s", word, word);
+    else
+        nimc_cli_say("unexpected \"%s\"; see nimc %s --help", word, cli->name);
+}
+
 int nimc_cli_parse_leniently(const struct nimc_cli *cli, int argc, char **argv, struct nimc_config *config,
                              struct nimc_error *fault)
 {
@@ -108,7 +121,7 @@ int nimc_cli_parse_leniently(const struct nimc_cli *cli, int argc, char **argv, 
         exit(NIMC_EXIT_OK);
     }
     if (!cli->operands && optind < argc) {
-        nimc_cli_say("unexpected \"%s\"; see nimc %s --help", argv[optind], cli->name);
+        say_unexpected(cli, argv[optind]);
         exit(NIMC_EXIT_BAD_INPUT);
     }
     if (nimc_config_load(config, &source, fault) == 0)

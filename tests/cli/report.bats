@@ -289,6 +289,8 @@ STEP=step=2,step-s=9000,step-lost-s=4500,job-nodes=3,step-node=n2
         [[ $output == *"$1"* ]]
     }
     refused '"12x" is not a job' -j 12x
+    refused 'unexpected "12"; for a job, write -j 12' 12
+    refused 'unexpected "all"; see nimc report --help' all
     refused '-u has an empty list' -u ,
     refused '"soon" is not a time' -S soon
     refused 'is after -E' -S 2024-03-02 -E 2024-03-01
