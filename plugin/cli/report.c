@@ -151,7 +151,8 @@ static void say_notes(const struct nimc_aggregate *aggregate)
     else if (aggregate->total.jobs == 0 && aggregate->unrecorded_jobs == 0)
         nimc_cli_say("no job matches");
     else if (aggregate->total.jobs == 0)
-        nimc_cli_say("no record in the %zu matching job%s; a job gets one as it ends, if it ran with --nimc",
+        nimc_cli_say("found %zu job%s, but no record. A job gets its record when it ends, if it ran with --nimc. For a "
+                     "running job, use nimc status -j JOB",
                      aggregate->unrecorded_jobs, aggregate->unrecorded_jobs == 1 ? "" : "s");
 }
 

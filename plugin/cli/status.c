@@ -141,8 +141,8 @@ static int show_nodes(struct view *view, struct nimc_error *err)
     if (nodes && nimc_status_count(nodes, "unwatched") == json_array_size(nodes)) {
         json_decref(nodes);
         return say_plainly(view, "unwatched",
-                           "is running, but none of its steps is using nimc. Next time, give --nimc=auto or "
-                           "--nimc=observe.",
+                           "is running, but none of its steps is using nimc. It did not ask for nimc, or nimc is "
+                           "switched off on its nodes.",
                            err);
     }
     for (; nodes && view->refreshes; nodes = ask_nodes(view, PATIENCE_MS)) {

@@ -97,7 +97,7 @@ while True:
 @test "a job that never asked, is pending, has ended or is unknown gets a plain answer" {
     start "$WAIT" -w n1
     run -0 as-user nimc status -j "$JOB"
-    [[ $output == "Job $JOB is running, but none of its steps is using nimc."* ]]
+    [[ $output == "Job $JOB is running, but none of its steps is using nimc. It did not ask for nimc, or "* ]]
     wait_until no_status_step
     held=$(submit --hold --array=1-5:2 <<<true)
     says '.state == "pending" and .nodes == []' as-user nimc status -j "${held}_3"
