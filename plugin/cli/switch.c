@@ -67,10 +67,10 @@ static int report_doubt(const char *deed, const struct nimc_config_source *sourc
 }
 
 /* For a user, the cause that the file system gives can be as misleading as a missing directory. */
-static int report_failure(struct nimc_error *err)
+static int report_failure(const struct nimc_cli *cli, struct nimc_error *err)
 {
-    if (geteuid() != 0)
-        nimc_error_prefix(err, "this needs root");
+    if (geteuid() != 0 && !err->bad_input)
+        (void)nimc_fail(err, "\"nimc %s\" needs root", cli->name);
     return nimc_cli_report(err);
 }
 
@@ -120,7 +120,7 @@ int nimc_cli_off(int argc, char **argv)
 
     enum nimc_switch which = cluster ? NIMC_SWITCH_CLUSTER : NIMC_SWITCH_NODE;
     if (nimc_switch_turn_off(which, &source, reason, &err) < 0)
-        return report_failure(&err);
+        return report_failure(&cli, &err);
     if (!cluster) {
         const bool is_kept = access(nimc_switch_path(path, which, &source), F_OK) == 0;
 
@@ -152,11 +152,13 @@ int nimc_cli_on(int argc, char **argv)
     follow_line(&source, &line, &doubt);
     if (nimc_switch_turn_on(cluster ? NIMC_SWITCH_CLUSTER : NIMC_SWITCH_NODE, &source, &err) < 0 ||
         (!cluster && nimc_breaker_reset(NIMC_DEFAULT_STATE_DIR, &err) < 0))
-        return report_failure(&err);
+        return report_failure(&cli, &err);
     if (cluster && doubt.text[0])
         return report_doubt("gone", &source, &doubt);
-    if (nimc_switch_any_is_off(&source, &err))
-        printf("That switch is on now, but %s\n", err.text);
+    if (nimc_switch_is_off(NIMC_SWITCH_CLUSTER, &source, NULL))
+        puts("nimc is still off for the whole cluster; run nimc on --cluster");
+    else if (nimc_switch_is_off(NIMC_SWITCH_NODE, &source, NULL))
+        puts("nimc is on for the cluster, but still off on this node; run nimc on");
     else
         puts(cluster ? "nimc is on, except on nodes that are off by themselves."
                      : "nimc is switched on for this node.");

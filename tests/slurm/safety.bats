@@ -47,7 +47,7 @@ doctor_warns() {
         srun -N2 -n2 -c1 --nimc=auto sh -c 'echo \$SLURMD_NODENAME \$NIMC_ACTION'"
     wait_until reserved_now
     run -1 as-user nimc off
-    [[ $output == "nimc: this needs root: "* ]]
+    [[ $output == 'nimc: "nimc off" needs root' ]]
     on n1 nimc off --reason 'new firmware, 100%s'
     wait_until nothing_reserved
     [[ $(rps) == "${FOUND%%$'\n'*}" ]]
@@ -66,7 +66,7 @@ doctor_warns() {
     on login nimc off --cluster
     run -0 as-user salloc --quiet -N2 sh -c 'srun true; srun --nimc=auto true'
     [[ $output == "nimc: n1: nimc is switched off on the cluster; the job runs unchanged" && ! -e $AGENT.started ]]
-    [[ $(on n1 nimc on) == *"but nimc is switched off on the cluster" ]]
+    [[ $(on n1 nimc on) == "nimc is still off for the whole cluster; run nimc on --cluster" ]]
     on login nimc on --cluster
     as-user srun "${IDLE[@]}" true
     rm "$AGENT.started"
