@@ -84,11 +84,15 @@ static int run_helper(const char *helper, char **argv)
 
     argv[0] = find_beside(path, helper) ? path : (char *)nimc_install_helper(path, helper);
     execv(path, argv);
-    if (errno == ENOENT)
-        (void)fprintf(stderr, "nimc: %s needs %s, which is not installed here; it is in the package %s\n", argv[1],
-                      path, package_of(helper));
-    else
+    if (errno != ENOENT) {
         (void)fprintf(stderr, "nimc: cannot run %s: %s\n", path, strerror(errno));
+        return NIMC_EXIT_FAILED;
+    }
+    (void)fprintf(stderr, "nimc: %s needs %s, which is not installed here; it is in the package %s\n", argv[1], path,
+                  package_of(helper));
+    /* Every compute node has these two, and they need no root. */
+    if (strcmp(argv[1], "plan") == 0 || strcmp(argv[1], "probe") == 0)
+        (void)fprintf(stderr, "nimc: to run it on a compute node: srun --exclusive nimc %s\n", argv[1]);
     return NIMC_EXIT_FAILED;
 }
 

@@ -77,7 +77,8 @@ links_only() {
 @test "a missing helper is named with its package" {
     install -D "$STAGE/bin/nimc" "$BATS_TEST_TMPDIR/bin/nimc"
     run -1 "$BATS_TEST_TMPDIR/bin/nimc" plan
-    [[ $output == *"libexec/nimc/nimc-node, which is not installed here; it is in the package nimc" ]]
+    [[ ${lines[0]} == *"libexec/nimc/nimc-node, which is not installed here; it is in the package nimc" ]]
+    [[ ${lines[1]} == *"srun --exclusive nimc plan" ]]
 }
 
 @test "a folder of the library uses only those before it" {

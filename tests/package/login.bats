@@ -27,7 +27,8 @@ END
 
 @test "a compute node's command names its package" {
     run -1 nimc plan
-    [[ $output == *"it is in the package nimc" ]]
+    [[ ${lines[0]} == *"it is in the package nimc" ]]
+    [[ ${lines[1]} == *"srun --exclusive nimc plan" ]]
     run -1 nimc calibrate
     [[ $output == *"it is in the package nimc-tools" ]]
 }
