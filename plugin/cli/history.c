@@ -59,8 +59,8 @@ static int save(const char *path, const struct nimc_history_builder *builder, bo
                                          (json_int_t)builder->jobs, "learned_jobs", (json_int_t)builder->learned_jobs,
                                          "users", (json_int_t)users, "launches", (json_int_t)launches),
                                err);
-    printf("Wrote %s: %zu launch%s of %zu user%s, learned from %zu of %zu recorded jobs.\n", path, launches,
-           launches == 1 ? "" : "es", users, users == 1 ? "" : "s", builder->learned_jobs, builder->jobs);
+    printf("Wrote %s: %zu program%s of %zu user%s, learned from %zu of %zu recorded jobs.\n", path, launches,
+           launches == 1 ? "" : "s", users, users == 1 ? "" : "s", builder->learned_jobs, builder->jobs);
     return 0;
 }
 

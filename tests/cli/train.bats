@@ -130,7 +130,7 @@ setup() {
     { cat none.txt && printf "%s|%s|2024-03-01T10:00:00|$record,launch=lmp/1/2/1,watched-s=9,struck-s=9,lost-s=4\n" \
         1 root 2 no-such-user; } >jobs.txt
     run -0 "$nimc" train --history -i jobs.txt -o history
-    [[ $output == *"such as no-such-user, were skipped: 1"*"1 launch of 1 user, learned from 1 of 2 recorded jobs." ]]
+    [[ $output == *"such as no-such-user, were skipped: 1"*"1 program of 1 user, learned from 1 of 2 recorded jobs." ]]
     [[ $(stat -c %a history) == 600 && $(tail -1 history) == "0 "*" launch=lmp/1/2/1,watched-s=9,struck-s=9,lost-s=4,runs=1,lasting=1.8" ]]
 
     cp history before
