@@ -30,7 +30,6 @@ from packed_job import Run, Scenario
 ROUNDS = 7
 SECONDS = 4.0
 LOAD = 2 / 3  # of a core, that the traffic is to take: a threefold slowdown, of which two cores can win back 0.75
-LIGHT_LOAD = 0.15  # which still rotates
 HEADLINES = ("lammps-udp-1", "lammps-udp-64")
 SCENARIOS = [
     Scenario("lammps", "udp", 1), Scenario("lammps", "udp", 64), Scenario("lammps", "udp", 1, is_late=True),
@@ -153,18 +152,16 @@ def moving_share(agent: Path) -> float:
 
 
 def measure_moving(rounds: int) -> dict[str, Any]:
-    """Upper limits: the kernel charges a thread with the softirqs that it waits for or is interrupted by. Light traffic
-    has as many moves and fewer of those."""
-    shares: dict[str, list[float]] = {"under_traffic": [], "under_light_traffic": [], "after_it": []}
+    """An upper limit: the kernel charges a thread with the softirqs that it waits for or is interrupted by."""
+    shares: dict[str, list[float]] = {"under_traffic": [], "after_it": []}
     with packed_job.sink():
         rate, srun = find_rate("udp"), start_endless_job("spread")
         agent = watch.find_agent()
         if agent is None:
             raise cluster.Failure("the step has no agent")
         for _ in range(rounds):
-            for name, load in (("under_traffic", LOAD), ("under_light_traffic", LIGHT_LOAD)):
-                with harm_network.running(packed_job.start_sender("udp", 1, rate * load / LOAD)):
-                    shares[name].append(moving_share(agent))
+            with harm_network.running(packed_job.start_sender("udp", 1, rate)):
+                shares["under_traffic"].append(moving_share(agent))
             shares["after_it"].append(moving_share(agent))
         end_job(srun)
     return {name: stats.median(values) for name, values in shares.items()}
