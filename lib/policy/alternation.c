@@ -110,7 +110,9 @@ enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alter
 
 void nimc_alternation_forget_progress(struct nimc_alternation *alternation)
 {
-    *alternation = (struct nimc_alternation){.traffic_lead = alternation->traffic_lead};
+    *alternation = (struct nimc_alternation){
+        .has_last = alternation->has_last, .last = alternation->last, .traffic_lead = alternation->traffic_lead};
+    alternation->last.computing_shares[NIMC_SAMPLED_HOME] = NAN;
 }
 
 bool nimc_alternation_may_go_home(const struct nimc_alternation *alternation)

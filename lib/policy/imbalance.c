@@ -12,6 +12,7 @@
 
 /* Each move home counts as so many windows there, so that going to and fro ends too. */
 #define GOING_HOME_WINDOWS 5
+#define STAY_FACTOR 3 /* by which a stay multiplies the recent time at home before the next try */
 
 /* Only one place is measured at a time. The other's loads are scaled as the home CPU's load has changed, since the
  * traffic and that core's speed change both alike. */
@@ -48,8 +49,15 @@ static bool favours_home(const struct nimc_imbalance *imbalance, double least_ga
 
     if (!imbalance->favours_home)
         return imbalance->computing_shares[NIMC_SAMPLED_PEER] > 2 * NIMC_TELLING_SHARE && loaded_peer > slowest;
-    /* If neither waits, the barriers may be far apart, and then the shares say nothing of the threads' work. */
-    return fabs(home - peer) > EVEN_WITHIN * slowest && loaded_peer * (1 + least_gain) > slowest;
+    /* If neither waits, the barriers may be far apart, and then the shares say nothing of the threads' work. Only a try
+     * can tell, and each one that fails puts the next off for longer. */
+    return (fabs(home - peer) > EVEN_WITHIN * slowest || imbalance->home_s < imbalance->try_at_home_s) &&
+           loaded_peer * (1 + least_gain) > slowest;
+}
+
+static void forget_shares(struct nimc_imbalance *imbalance)
+{
+    imbalance->computing_shares[NIMC_SAMPLED_HOME] = imbalance->computing_shares[NIMC_SAMPLED_PEER] = 0;
 }
 
 void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_window *window, double least_gain)
@@ -70,8 +78,13 @@ void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_wind
         *share += (window->computing_shares[i] - *share) * NEW_WEIGHT;
     }
     if (isnan(imbalance->computing_shares[NIMC_SAMPLED_HOME] + imbalance->computing_shares[NIMC_SAMPLED_PEER]))
-        imbalance->computing_shares[NIMC_SAMPLED_HOME] = imbalance->computing_shares[NIMC_SAMPLED_PEER] = 0;
+        forget_shares(imbalance);
     imbalance->favours_home = favours_home(imbalance, least_gain);
+    /* The shares at home would make a thread that waits for nobody look like one with time to spare. */
+    if (did_favour_home && !imbalance->favours_home)
+        forget_shares(imbalance);
+    if (imbalance->favours_home && !did_favour_home)
+        imbalance->try_at_home_s = STAY_FACTOR * imbalance->home_s;
     if (imbalance->favours_home)
         imbalance->home_s += window->seconds * (did_favour_home ? 1 : GOING_HOME_WINDOWS);
     else if (!window->is_at_home)

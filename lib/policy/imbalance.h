@@ -13,7 +13,8 @@
 /* Start one zeroed. */
 struct nimc_imbalance {
     bool favours_home;
-    double home_s; /* for how long it has lately done so */
+    double home_s;        /* for how long it has lately done so */
+    double try_at_home_s; /* what that must reach before spreading is tried without a reason to expect a gain */
 
     bool has_last; /* clear it when the work gets other places */
     bool was_at_home;
@@ -23,7 +24,7 @@ struct nimc_imbalance {
 };
 
 /* Add the next window. Home is favoured once the peer would be the slowest thread with its part of the work. That ends
- * when spreading would be faster by `least_gain`, or when neither thread waits. */
+ * when spreading would be faster by `least_gain`, or after a while in which neither thread waits. */
 void nimc_imbalance_add(struct nimc_imbalance *imbalance, const struct nimc_window *window, double least_gain);
 
 /* Whether home has been favoured for so long, or so often, that spreading is not worth its upkeep. */

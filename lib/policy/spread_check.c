@@ -194,11 +194,15 @@ static void follow(struct nimc_policy *policy, const struct nimc_observation *se
         check->due_s = fmin(check->due_s, seen->at_s + wait_s(seen, check->interval_s / DOUBT_FACTOR));
 }
 
-/* A check that is open begins anew afterwards, since the job's balance has changed under it. */
-static void wait_at_home(struct nimc_policy *policy, const struct nimc_observation *seen)
+/* A check that is open judges the progress anew afterwards, since the job's balance has changed under it. */
+static void wait_at_home(struct nimc_policy *policy, const struct nimc_observation *seen, struct nimc_window window)
 {
     struct nimc_spread_check *check = &policy->spread_check;
 
+    if (check->is_open && count_window(policy, seen, window) == NIMC_ALTERNATION_COSTS_TRAFFIC) {
+        give_up(policy, seen, true);
+        return;
+    }
     if (check->is_open)
         nimc_alternation_forget_progress(&check->alternation);
     check->is_running = false;
@@ -224,7 +228,7 @@ void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_obs
     const struct nimc_window window = nimc_spread_window_of(policy, seen, was_at_home);
     nimc_imbalance_add(&check->imbalance, &window, policy->facts.step->threshold);
     if (check->imbalance.favours_home) {
-        wait_at_home(policy, seen);
+        wait_at_home(policy, seen, window);
         return;
     }
     if (!check->is_open) {

@@ -330,6 +330,25 @@ static void a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving(voi
     assert_near(sim_outcome().account.without, sim_outcome().observed, 1e-3);
 }
 
+static void a_job_that_is_just_balanced_at_home_is_spread_ever_more_rarely(void **state)
+{
+    (void)state;
+    given_one_flow("core:2 pu:1", NIMC_MODE_AUTO, 2, 0.35);
+    sim.spare_share = 0.35;
+    assert_true(spread_share_of(6) < 0.1);
+    assert_after(1, "backing-off none no-gain");
+}
+
+static void a_slowed_sender_is_seen_in_the_windows_that_a_slow_peer_ends(void **state)
+{
+    (void)state;
+    given_one_flow("core:2 pu:1", NIMC_MODE_AUTO, 2, 0.35);
+    sim.spare_share = 0.35;
+    sim.traffic[0].moved_rate = 0.85;
+    sim.sent_bytes_per_s[0] = 1e6;
+    assert_after(0.5, "backing-off none no-gain");
+}
+
 static void the_mode_spread_does_not_ask_who_is_the_slow_one(void **state)
 {
     (void)state;
@@ -340,20 +359,22 @@ static void the_mode_spread_does_not_ask_who_is_the_slow_one(void **state)
 
 static void one_wait_at_a_rare_barrier_does_not_keep_the_work_at_home(void **state)
 {
-    double share = 0;
-
     (void)state;
-    given_one_flow("core:2 pu:1", NIMC_MODE_AUTO, 2, 0.5);
-    sim_run(1);
-    for (int barrier = 0; barrier < 20; barrier++) {
-        sim.meets_seldom = false;
-        sim.spare_share = 1;
-        sim_run(0.3);
-        assert_true(sim_is_at_home());
-        sim.meets_seldom = true;
-        share += spread_share_of(3) / 20;
+    for (int tenths = 3; tenths <= 7; tenths++) {
+        double share = 0;
+
+        given_one_flow("core:2 pu:1", NIMC_MODE_AUTO, 2, tenths / 10.0);
+        sim_run(1);
+        for (int barrier = 0; barrier < 20; barrier++) {
+            sim.meets_seldom = false;
+            sim.spare_share = 1;
+            sim_run(0.3);
+            assert_true(sim_is_at_home());
+            sim.meets_seldom = true;
+            share += spread_share_of(3) / 20;
+        }
+        assert_true(share > 0.8);
     }
-    assert_true(share > 0.8);
 }
 
 static void jobs_whose_balance_changes_at_random_are_no_slower_than_at_home(void **state)
@@ -389,11 +410,15 @@ static void going_to_and_fro_ends_however_long_the_windows_are(void **state)
         const struct nimc_window spread = {false, .seconds = windows_s[i], .computing_shares = {0.4, 0.66},
                                            .loads = {0.2, 0.2}};
         struct nimc_imbalance imbalance = {0};
+        int tries = 0;
 
         nimc_imbalance_add(&imbalance, &home, 0.05);
-        for (int window = 0; window < 30; window++)
+        for (int window = 0; window < 60 && !nimc_imbalance_lasts(&imbalance); window++) {
+            tries += !imbalance.favours_home;
             nimc_imbalance_add(&imbalance, imbalance.favours_home ? &home : &spread, 0.05);
+        }
         assert_true(nimc_imbalance_lasts(&imbalance));
+        assert_in_range(tries, 1, 4);
     }
 }
 
@@ -495,6 +520,8 @@ int main(void)
         cmocka_unit_test(a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second),
         cmocka_unit_test(the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one),
         cmocka_unit_test(a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving),
+        cmocka_unit_test(a_job_that_is_just_balanced_at_home_is_spread_ever_more_rarely),
+        cmocka_unit_test(a_slowed_sender_is_seen_in_the_windows_that_a_slow_peer_ends),
         cmocka_unit_test(the_mode_spread_does_not_ask_who_is_the_slow_one),
         cmocka_unit_test(one_wait_at_a_rare_barrier_does_not_keep_the_work_at_home),
         cmocka_unit_test(jobs_whose_balance_changes_at_random_are_no_slower_than_at_home),
