@@ -108,6 +108,11 @@ enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alter
     return alternation->gain_lead >= LEAD_FOR ? NIMC_ALTERNATION_GAINS : NIMC_ALTERNATION_NO_GAIN;
 }
 
+bool nimc_alternation_denies_gain(const struct nimc_alternation *alternation)
+{
+    return alternation->gain_lead <= -LEAD_AGAINST;
+}
+
 void nimc_alternation_forget_progress(struct nimc_alternation *alternation)
 {
     *alternation = (struct nimc_alternation){

@@ -53,6 +53,9 @@ enum nimc_alternation_result {
 enum nimc_alternation_result nimc_alternation_add(struct nimc_alternation *alternation, struct nimc_window window,
                                                   double least_rate_share, double least_gain);
 
+/* Whether it is decided that the job gains too little, whatever the traffic's votes will be. */
+bool nimc_alternation_denies_gain(const struct nimc_alternation *alternation);
+
 /* Start anew, but for what is known of the traffic. */
 void nimc_alternation_forget_progress(struct nimc_alternation *alternation);
 

@@ -243,6 +243,8 @@ void nimc_spread_check_advance(struct nimc_policy *policy, const struct nimc_obs
     const enum nimc_alternation_result result = count_window(policy, seen, window);
     if (result != NIMC_ALTERNATION_OPEN)
         conclude(policy, seen, result);
+    else if (nimc_policy_is_auto(policy) && nimc_alternation_denies_gain(&check->alternation))
+        conclude(policy, seen, NIMC_ALTERNATION_NO_GAIN);
     else if (!was_at_home && nimc_alternation_may_go_home(&check->alternation) &&
              fmod(round(seen->clock_s / nimc_observation_window_s(seen)), 2) == 1)
         send_home(policy, seen);

@@ -301,6 +301,15 @@ static void a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second(vo
     assert_after(0.5, "backing-off none no-gain");
 }
 
+static void a_job_that_loses_need_not_wait_for_the_verdict_on_the_traffic(void **state)
+{
+    (void)state;
+    given_one_flow("core:8 pu:1", NIMC_MODE_AUTO, 8, 0.6);
+    sim.meets_often = true;
+    sim.sent_bytes_per_s[0] = 1e6;
+    assert_after(0.7, "backing-off none no-gain");
+}
+
 static void the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one(void **state)
 {
     (void)state;
@@ -518,6 +527,7 @@ int main(void)
         cmocka_unit_test(traffic_that_fills_every_core_that_it_gets_goes_home_soon_and_for_long),
         cmocka_unit_test(a_backlog_that_drains_does_not_end_the_spreading),
         cmocka_unit_test(a_sender_that_is_slowed_much_gets_its_queue_back_in_half_a_second),
+        cmocka_unit_test(a_job_that_loses_need_not_wait_for_the_verdict_on_the_traffic),
         cmocka_unit_test(the_work_stays_at_home_for_as_long_as_a_peer_is_the_slow_one),
         cmocka_unit_test(a_peer_that_stays_the_slow_one_ends_the_spreading_with_no_saving),
         cmocka_unit_test(a_job_that_is_just_balanced_at_home_is_spread_ever_more_rarely),
