@@ -1,7 +1,8 @@
 """How much of the time that traffic costs a job on all cores does auto win back?
 
-A scenario is named WORKLOAD-PROTOCOL-FLOWS, with -late if the traffic starts after 30% of the quiet run time. `coarse`
-and `fine` are a threaded stencil with a barrier every 20 ms or 10 us. The value is the worse of HEADLINES.
+A scenario is named WORKLOAD-PROTOCOL-FLOWS, with -late if the traffic starts after 30% of the quiet run time, and
+-saturating if it is more than one core can receive. `coarse` and `fine` are a threaded stencil with a barrier every
+20 ms or 10 us. The value is the worse of HEADLINES.
 
 `bound` is the slowdown if the work that nimc measured were shared evenly, and `bound_with_the_sender` allows for the
 sender on the job's cores. `recorded_against_off` is what the records claim of `auto_against_off`.
@@ -13,6 +14,7 @@ import statistics
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +32,18 @@ from packed_job import Run, Scenario
 ROUNDS = 7
 SECONDS = 4.0
 LOAD = 2 / 3  # of a core, that the traffic is to take: a threefold slowdown, of which two cores can win back 0.75
+SATURATING_FACTOR = 2  # by which such a scenario has more traffic, and a shorter job
 HEADLINES = ("lammps-udp-1", "lammps-udp-64")
 SCENARIOS = [
     Scenario("lammps", "udp", 1), Scenario("lammps", "udp", 64), Scenario("lammps", "udp", 1, is_late=True),
-    Scenario("lammps", "tcp", 1), Scenario("lammps", "tcp", 64),
+    Scenario("lammps", "tcp", 1), Scenario("lammps", "tcp", 64), Scenario("lammps", "tcp", 64, is_saturating=True),
     Scenario("hpcc", "udp", 1), Scenario("hpcc", "tcp", 64),
     Scenario("coarse", "udp", 1), Scenario("coarse", "tcp", 64, is_late=True),
     Scenario("fine", "udp", 1), Scenario("fine", "udp", 64),
 ]
 FIRST_SENDS_PER_S = 2500
 WINDOW_S = 2
-CHECKS = ("throughput", "moving", "turns")
+LONG_TRANSFER_S = 10
 TURNS_PER_ROUND = 4
 
 
@@ -68,16 +71,17 @@ def find_rate(protocol: str) -> float:
 
 
 def play(scenario: Scenario, rounds: int, seconds: float) -> dict[str, list[Run]]:
-    size = find_size(scenario.workload, seconds)
+    factor = SATURATING_FACTOR if scenario.is_saturating else 1
+    size = find_size(scenario.workload, seconds / factor)
     runs: dict[str, list[Run]] = {"quiet": [], "off": [], "auto": []}
     with packed_job.sink():
-        rate = find_rate(scenario.protocol)
+        rate = find_rate(scenario.protocol) * factor
         for arm in stats.interleave(list(runs), rounds):
             runs[arm].append(packed_job.run(scenario, size, "auto" if arm == "auto" else "off",
                                             0 if arm == "quiet" else rate, seconds))
             cluster.progress(f"  {len(runs[arm])}/{rounds} {arm}: {runs[arm][-1].seconds:.2f} s")
             # What a packet costs drifts by as much as twice. Go half of the way back to LOAD after each round.
-            if len({len(each) for each in runs.values()}) == 1:
+            if len({len(each) for each in runs.values()}) == 1 and not scenario.is_saturating:
                 rate *= math.sqrt(LOAD / max(runs["off"][-1].home_share, LOAD / 2))
     return runs
 
@@ -120,23 +124,28 @@ def end_job(srun: "subprocess.Popen[str]") -> None:
     cluster.wait_for_empty_queue()
 
 
-def measure_throughput(rounds: int) -> dict[str, Any]:
+def measure_throughput(rounds: int, seconds: int = WINDOW_S) -> dict[str, Any]:
     """One TCP stream at full speed, to a node whose cores all compute."""
     rates: dict[str, list[float]] = {"off": [], "spread": [], "auto": []}
     troubles: dict[str, list[list[int]]] = {arm: [] for arm in rates}
     with harm_network.filtered():
         for arm in stats.interleave(list(rates), rounds):
             srun, before = start_endless_job(arm), packed_job.tcp_troubles()
-            transfer = harm_network.Peer().send_tcp("fab0", f"--time={WINDOW_S}")
+            transfer = harm_network.Peer().send_tcp("fab0", f"--time={seconds}")
             rates[arm].append(transfer.arrived_bytes / transfer.seconds)
             troubles[arm].append([now - then for now, then in zip(packed_job.tcp_troubles(), before)])
             end_job(srun)
     return {
         "off_bytes_per_s": stats.median(rates["off"]),
         **{f"{arm}_against_off": stats.ratio(rates[arm], rates["off"]) for arm in ("spread", "auto")},
-        **{f"{name}_per_s": {arm: statistics.median(each[index] for each in troubles[arm]) / WINDOW_S for arm in rates}
+        **{f"{name}_per_s": {arm: statistics.median(each[index] for each in troubles[arm]) / seconds for arm in rates}
            for index, name in enumerate(("reordered", "retransmitted"))},
     }
+
+
+def measure_long_throughput(rounds: int) -> dict[str, Any]:
+    """nimc's first check takes much of a short transfer."""
+    return measure_throughput(rounds, LONG_TRANSFER_S)
 
 
 def moving_share(agent: Path) -> float:
@@ -173,6 +182,12 @@ def measure_turns(rounds: int) -> dict[str, Any]:
         return {f"udp-{flows}": packed_turns.measure(flows, rate, TURNS_PER_ROUND * rounds) for flows in (1, 64)}
 
 
+CHECKS: dict[str, Callable[[int], dict[str, Any]]] = {
+    "throughput": measure_throughput, "long-throughput": measure_long_throughput, "moving": measure_moving,
+    "turns": measure_turns,
+}
+
+
 def measure(rounds: int, only: str | None, seconds: float) -> stats.Result:
     names = [*(scenario.name for scenario in SCENARIOS), *CHECKS]
     chosen = cluster.choose(names, only)
@@ -185,8 +200,7 @@ def measure(rounds: int, only: str | None, seconds: float) -> stats.Result:
             cluster.progress(scenario.name)
             samples[scenario.name] = play(scenario, rounds, seconds)
             details[scenario.name] = describe(samples[scenario.name])
-    checks = {name: check(rounds)
-              for name, check in zip(CHECKS, (measure_throughput, measure_moving, measure_turns)) if name in chosen}
+    checks = {name: check(rounds) for name, check in CHECKS.items() if name in chosen}
     worst = min([name for name in HEADLINES if name in details] or details,
                 key=lambda name: details[name]["won_back"].value)
     return stats.Result(details[worst]["won_back"], f"the share of the lost time that auto wins back in {worst}",

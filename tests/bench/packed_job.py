@@ -28,10 +28,12 @@ class Scenario:
     protocol: str
     flows: int
     is_late: bool = False
+    is_saturating: bool = False
 
     @property
     def name(self) -> str:
-        return f"{self.workload}-{self.protocol}-{self.flows}{'-late' * self.is_late}"
+        return (f"{self.workload}-{self.protocol}-{self.flows}"
+                f"{'-late' * self.is_late}{'-saturating' * self.is_saturating}")
 
 
 @dataclass
