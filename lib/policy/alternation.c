@@ -9,6 +9,7 @@
 #define CLAIMED_QUANTILE 0.25     /* the windows that have passed the check are the lucky ones */
 #define MOST_UNTELLING_WINDOWS 30 /* in which a program starts up or reads its input */
 #define LEAST_SHARE 0.01
+#define MOST_LOAD 0.9          /* a full CPU still gives a task its turns */
 #define SURELY_WORSE_SHARE 0.9 /* of a paced sender's rate */
 
 #define ADDED_WORK_FACTOR 1.15
@@ -25,10 +26,9 @@ static void vote(int *lead, bool is_for, bool is_sure)
         *lead += (is_for ? 1 : -1) * (1 + is_sure);
 }
 
-/* The share of its time that a load leaves a thread. */
-static double room_under(double load)
+double nimc_room_under(double load)
 {
-    return 1 - fmin(load, NIMC_MOST_LOAD);
+    return 1 - fmin(load, MOST_LOAD);
 }
 
 static void judge_traffic(struct nimc_alternation *alternation, struct nimc_window moved, struct nimc_window home,
@@ -56,9 +56,9 @@ static bool judge_gain(struct nimc_alternation *alternation, struct nimc_window 
         return false;
     /* In no phase of a program can a thread compute for longer than the work leaves it. */
     vote(&alternation->gain_lead, moved_share > home_share * (1 + least_gain),
-         moved_share > fmax(home_share, room_under(home.worst_load)) * (1 + least_gain));
+         moved_share > fmax(home_share, nimc_room_under(home.worst_load)) * (1 + least_gain));
     alternation->speedups[alternation->pair_count] = moved_share / home_share;
-    alternation->quiet_shares[alternation->pair_count] = home_share / room_under(home.worst_load);
+    alternation->quiet_shares[alternation->pair_count] = home_share / nimc_room_under(home.worst_load);
     alternation->summed_shares += moved_share + home_share;
     alternation->moved_loads[alternation->pair_count] = moved.total_load;
     alternation->home_loads[alternation->pair_count++] = home.worst_load;
@@ -69,7 +69,7 @@ static bool awaits_progress(const struct nimc_alternation *alternation)
 {
     return is_decided(alternation->traffic_lead) &&
            alternation->last.computing_shares[NIMC_SAMPLED_HOME] <
-               2 * NIMC_TELLING_SHARE * room_under(alternation->last.worst_load);
+               2 * NIMC_TELLING_SHARE * nimc_room_under(alternation->last.worst_load);
 }
 
 /* Traffic that a full core has held back may fill each core that it is given. */
@@ -132,7 +132,7 @@ static double median(const struct nimc_alternation *alternation, double *values)
 
 static struct nimc_gain gain_of(double speedup, double home_load)
 {
-    const double load = fmin(home_load, NIMC_MOST_LOAD);
+    const double load = fmin(home_load, MOST_LOAD);
 
     return home_load > 0 ? (struct nimc_gain){speedup, fmax(1 - speedup * (1 - load), 0) / load}
                          : (struct nimc_gain){NAN, NAN};
@@ -153,7 +153,7 @@ struct nimc_gain nimc_alternation_gain_in(struct nimc_alternation *alternation, 
      * leaves the sum of a pair as it is, so the part of it that the moved work does not reach now was due to home. */
     const double due_to_home = alternation->summed_shares / (double)alternation->pair_count - computing_share;
     const double quiet_share =
-        fmax(median(alternation, alternation->quiet_shares), fmin(due_to_home / room_under(checked_load), 1));
+        fmax(median(alternation, alternation->quiet_shares), fmin(due_to_home / nimc_room_under(checked_load), 1));
 
-    return gain_of(computing_share / (quiet_share * room_under(load)), load);
+    return gain_of(computing_share / (quiet_share * nimc_room_under(load)), load);
 }

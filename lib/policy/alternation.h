@@ -11,7 +11,6 @@
 
 #define NIMC_ALTERNATION_PAIRS 23 /* with progress in them, at the most */
 #define NIMC_TELLING_SHARE 0.05   /* of its time, that a thread must compute to show progress */
-#define NIMC_MOST_LOAD 0.9        /* a full CPU still gives a task its turns */
 
 struct nimc_window {
     bool is_at_home;
@@ -47,6 +46,9 @@ enum nimc_alternation_result {
     NIMC_ALTERNATION_STARVES_JOB,
     NIMC_ALTERNATION_COSTS_TRAFFIC,
 };
+
+/* The share of its time that a load leaves a thread. */
+double nimc_room_under(double load);
 
 /* Add the next window, until the result is no longer open. The moved work must let through `least_rate_share` of the
  * traffic, unless that is 0, and speed the job up by `least_gain`. */

@@ -37,7 +37,7 @@ static void note_loads(struct nimc_imbalance *imbalance, const struct nimc_windo
 /* The part of the time that those loads leave a thread in which it computes, at the job's present speed. */
 static double busy_share(const struct nimc_imbalance *imbalance, const double *loads, enum nimc_sampled thread)
 {
-    return imbalance->computing_shares[thread] / (1 - fmin(loads[thread], NIMC_MOST_LOAD));
+    return imbalance->computing_shares[thread] / nimc_room_under(loads[thread]);
 }
 
 /* The thread with the highest busy share sets the job's pace. */
