@@ -162,6 +162,7 @@ void nimc_context_prepare(struct nimc_context *context, const struct nimc_config
 {
     const struct nimc_request *request = &context->request;
     struct nimc_outcome *outcome = &context->outcome;
+    const bool has_asked = nimc_request_has_options(request);
     hwloc_bitmap_t step_cpus = hwloc_bitmap_alloc();
     struct nimc_error err;
 
@@ -190,11 +191,11 @@ void nimc_context_prepare(struct nimc_context *context, const struct nimc_config
     } else if (!(context->config.modes & (1U << outcome->mode))) {
         (void)nimc_refuse(&err, "the site does not allow --nimc=%s %s%s", nimc_mode_name(outcome->mode),
                           context->allocation.partition[0] ? "in partition " : "here", context->allocation.partition);
-        stop(context, NIMC_REASON_NOT_ALLOWED, request->mode == NIMC_MODE_UNSET ? NULL : &err, notice);
+        stop(context, NIMC_REASON_NOT_ALLOWED, has_asked ? &err : NULL, notice);
     } else if (request->job_id && is_confined()) {
         (void)nimc_refuse(
             &err, "this site runs jobs in a user namespace (CLONE_NEWUSER), where nimc can neither measure nor act");
-        stop(context, NIMC_REASON_NOT_ALLOWED, request->mode == NIMC_MODE_UNSET ? NULL : &err, notice);
+        stop(context, NIMC_REASON_NOT_ALLOWED, has_asked ? &err : NULL, notice);
     } else {
         probe(context, step_cpus, notice);
     }

@@ -71,6 +71,12 @@ static inline bool nimc_request_needs_mode(const struct nimc_request *request)
     return request->mode == NIMC_MODE_UNSET && (request->explain || request->shrink || request->rate_bytes_per_s > 0);
 }
 
+/* Whether the user has asked for anything, and so is to be told why nimc stays out. */
+static inline bool nimc_request_has_options(const struct nimc_request *request)
+{
+    return request->mode != NIMC_MODE_UNSET || nimc_request_needs_mode(request);
+}
+
 int nimc_request_send(struct nimc_channel *channel, const struct nimc_request *request, struct nimc_error *err);
 
 /* Refuses figures that are out of range. */

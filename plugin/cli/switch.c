@@ -124,7 +124,7 @@ int nimc_cli_off(int argc, char **argv)
     if (!cluster) {
         const bool is_kept = access(nimc_switch_path(path, which, &source), F_OK) == 0;
 
-        printf("nimc is off on this node%s.\n",
+        printf("nimc is off on this node%s. For all nodes, run nimc off --cluster.\n",
                is_kept ? "" : ", but only until it reboots: " NIMC_DEFAULT_SPOOL_DIR " cannot be written");
         return undo_running_steps(&source);
     }

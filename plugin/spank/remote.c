@@ -36,7 +36,7 @@ static bool is_kept_out(const struct nimc_config_source *source, const struct ni
         nimc_breaker_admits(NIMC_DEFAULT_STATE_DIR, source, now_s(), &why))
         return false;
     (void)nimc_fail(&excuse, "%s; the job runs unchanged", why.text);
-    excuse_is_for_user = request->mode != NIMC_MODE_UNSET && (request->is_first_node || !is_everywhere);
+    excuse_is_for_user = nimc_request_has_options(request) && (request->is_first_node || !is_everywhere);
     return true;
 }
 

@@ -110,6 +110,13 @@ runs_unchanged() {
     run -0 --separate-stderr as-user salloc --quiet "${IDLE[@]}" \
         env SLURM_JOB_PARTITION=other srun --nimc=reserve printenv NIMC_ACTION
     [[ $stderr == *"does not allow --nimc=reserve in partition $partition"* && $output == none ]]
+
+    # A default that is not allowed is news only to a user who has given one of nimc's options.
+    configure 'default_mode = auto' "[partition $partition]" 'modes = observe'
+    run -0 as-user srun --quiet -w n1 true
+    [[ -z $output ]]
+    run -0 as-user srun --quiet -w n1 --nimc-explain true
+    [[ $output == *"does not allow --nimc=auto in partition $partition; the job runs unchanged" ]]
 }
 
 @test "a launch costs the controller a question only where nimc.conf has a section for a partition" {
